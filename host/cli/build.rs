@@ -1,0 +1,141 @@
+//! Builds the guests for WASI, and writes the tables that embed them and the example process in the binary.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs, io};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const TARGET: &str = "wasm32-wasip2";
+const EXAMPLE: &str = "skills/refund";
+const INPUTS: [&str; 6] = ["guests", "tests/guests", "wit", "Cargo.toml", "Cargo.lock", EXAMPLE];
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<()> {
+    let root = path_variable("CARGO_MANIFEST_DIR")?;
+    let out = path_variable("OUT_DIR")?;
+    for input in INPUTS {
+        println!("cargo:rerun-if-changed={input}");
+    }
+
+    let built_ins = folders_holding("grants.toml", &root.join("guests"))?;
+    let test_guests = folders_holding("Cargo.toml", &root.join("tests/guests"))?;
+    require_target()?;
+    build_guests(&[built_ins.as_slice(), &test_guests].concat(), &root, &out)?;
+
+    fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &root, &out))?;
+    fs::write(out.join("example.rs"), example_table(&root)?)?;
+    println!("cargo:rustc-env=STAGEHOST_TEST_GUESTS={}", out.display());
+    Ok(())
+}
+
+fn require_target() -> Result<()> {
+    let rustc = path_variable("RUSTC")?;
+    let answer = Command::new(rustc).args(["--print", "target-libdir", "--target", TARGET]).output()?;
+    if Path::new(String::from_utf8_lossy(&answer.stdout).trim()).is_dir() {
+        return Ok(());
+    }
+    Err(format!("the built-in components need Rust's {TARGET} target. Run: rustup target add {TARGET}").into())
+}
+
+/// Leaves each guest's `.wasm` file in `out`.
+fn build_guests(names: &[String], root: &Path, out: &Path) -> Result<()> {
+    // Beside the outer profile folders, so that they all share it. Inside one, the two cargos would deadlock.
+    let shared = out.ancestors().nth(4).ok_or("OUT_DIR is not inside a target folder")?.join("guests");
+    let status = Command::new(path_variable("CARGO")?)
+        .current_dir(root)
+        .args(["build", "--locked", "--profile", "guest", "--target", TARGET])
+        .args(names.iter().map(|name| format!("--package=guest-{name}")))
+        .arg("--target-dir")
+        .arg(&shared)
+        .env("CARGO_BUILD_BUILD_DIR", &shared)
+        // This also displaces the host's link and coverage flags, which break guests.
+        .env("CARGO_ENCODED_RUSTFLAGS", remap_flags(root))
+        // Otherwise `cargo clippy` lints the guests in place of building them.
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .stdout(io::stderr())
+        .status()?;
+    if !status.success() {
+        return Err("the guests did not build; cargo's own errors are above".into());
+    }
+
+    // Copied, because another checkout that uses the same target folder may overwrite the originals.
+    for file in names.iter().map(|name| wasm_file(name)) {
+        let built = shared.join(TARGET).join("guest").join(&file);
+        fs::copy(&built, out.join(&file)).map_err(|error| format!("cannot copy {}: {error}", built.display()))?;
+    }
+    Ok(())
+}
+
+/// Keeps this machine's paths out of the guests, whose digests identify them in journals.
+fn remap_flags(root: &Path) -> String {
+    let cargo_home = path_variable("CARGO_HOME").ok().or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let flag = |from: &Path, to: &str| format!("--remap-path-prefix={}={to}", from.display());
+    // The last match wins, and `cargo install --git` puts the checkout inside CARGO_HOME.
+    let flags = cargo_home.iter().map(|home| flag(home, "/cargo")).chain([flag(root, "/stagehost")]);
+    flags.collect::<Vec<_>>().join("\x1f")
+}
+
+fn built_ins_table(names: &[String], root: &Path, out: &Path) -> String {
+    table(names.iter().map(|name| {
+        let wasm = out.join(wasm_file(name));
+        let grants = root.join("guests").join(name).join("grants.toml");
+        format!("BuiltIn {{ name: {name:?}, wasm: include_bytes!({wasm:?}), grants: include_str!({grants:?}) }}")
+    }))
+}
+
+fn example_table(root: &Path) -> Result<String> {
+    let files = files_under(root, EXAMPLE)?;
+    Ok(table(files.iter().map(|file| format!("({file:?}, include_str!({:?}))", root.join(file)))))
+}
+
+fn table(rows: impl Iterator<Item = String>) -> String {
+    format!("&[\n    {}\n]\n", rows.collect::<Vec<_>>().join(",\n    "))
+}
+
+fn wasm_file(guest: &str) -> String {
+    format!("guest_{}.wasm", guest.replace('-', "_"))
+}
+
+fn folders_holding(file: &str, parent: &Path) -> Result<Vec<String>> {
+    Ok(sorted_names(parent)?.into_iter().filter(|name| parent.join(name).join(file).is_file()).collect())
+}
+
+/// Paths relative to `root`, with `/` on every system.
+fn files_under(root: &Path, folder: &str) -> Result<Vec<String>> {
+    let mut files = Vec::new();
+    for name in sorted_names(&root.join(folder))? {
+        let path = format!("{folder}/{name}");
+        if root.join(&path).is_dir() {
+            files.extend(files_under(root, &path)?);
+        } else {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+/// Leaves out hidden files, which editors and file managers drop anywhere.
+fn sorted_names(folder: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder).map_err(|error| format!("cannot list {}: {error}", folder.display()))? {
+        names.push(entry?.file_name().to_string_lossy().into_owned());
+    }
+    names.retain(|name| !name.starts_with('.'));
+    names.sort();
+    Ok(names)
+}
+
+fn path_variable(name: &str) -> Result<PathBuf> {
+    env::var_os(name).map(PathBuf::from).ok_or_else(|| format!("{name} is not set").into())
+}
