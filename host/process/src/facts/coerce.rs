@@ -54,9 +54,15 @@ fn coerce_fields(schema: &Value, fields: &mut Map<String, Value>, place: &Place<
             let is_any_value = types(property).next().is_none() && required().any(|needed| needed == name);
             !is_any_value && !allows_null(property)
         };
-        if fields.values().any(Value::is_null) {
+        // So does empty text where no text is wanted, which is what a job is given for a fact that has no value.
+        let takes_no_text =
+            |property: &Value| types(property).next().is_some() && !types(property).any(|it| it == "string");
+        if fields.values().any(|field| field.is_null() || field == "") {
             fields.retain(|name, field| {
-                !(field.is_null() && properties.get(name).is_some_and(|property| is_left_out(name, property)))
+                let is_blank = |property| {
+                    (field.is_null() && is_left_out(name, property)) || (field == "" && takes_no_text(property))
+                };
+                !properties.get(name).is_some_and(is_blank)
             });
         }
         for (name, field) in fields.iter_mut() {

@@ -1,0 +1,162 @@
+//! One environment's journal and state, behind a trait that any transactional database can implement.
+//!
+//! State is documents under bytewise-ordered keys. It changes only by appending a journal entry that
+//! carries the writes, so the state at any `seq` can be rebuilt from the journal.
+
+mod digest;
+mod entry;
+mod sqlite;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+pub use digest::Digest;
+pub use entry::{Effect, EffectKind, Entry, Origin, Status};
+pub use sqlite::Sqlite;
+
+/// Each key's new value, or `None` to delete it.
+pub type Writes = BTreeMap<String, Option<Vec<u8>>>;
+pub type Document = (String, Vec<u8>);
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// May be shared by threads, and what it stores by processes. A thread holds one view or transaction at a time.
+pub trait Store: Send + Sync {
+    /// A consistent snapshot, to be held briefly.
+    fn read(&self) -> Result<Box<dyn View + '_>>;
+
+    /// Waits for the environment's one write lock. Dropping the transaction rolls it back.
+    fn write(&self) -> Result<Box<dyn Transaction + '_>>;
+}
+
+pub trait View {
+    /// The `seq` of the latest entry, or 0.
+    fn head(&self) -> Result<u64>;
+
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>>;
+
+    fn scan(&self, scan: &Scan) -> Result<Vec<Document>>;
+
+    fn blob(&self, digest: &Digest) -> Result<Option<Vec<u8>>>;
+
+    /// Oldest first.
+    fn entries(&self, filter: &Filter) -> Result<Vec<Entry>>;
+
+    /// What the entry at `seq` wrote.
+    fn writes(&self, seq: u64) -> Result<Writes>;
+
+    /// Who last took the lease on `key`, unless they have released it. It may have run out.
+    fn lease(&self, key: &str) -> Result<Option<Lease>>;
+}
+
+/// Sees its own changes.
+pub trait Transaction: View {
+    /// Journals `entry`, whose `seq` must be one past the head, and applies `writes`.
+    fn append(&mut self, entry: &Entry, writes: &Writes) -> Result<()>;
+
+    /// Keeps `content`, whose digest is `digest`, unless it is already there.
+    fn put_blob(&mut self, digest: &Digest, content: &[u8]) -> Result<()>;
+
+    /// Takes, renews or releases a lease. Leases use real time, so they are no part of the journal or the state.
+    fn set_lease(&mut self, key: &str, lease: Option<&Lease>) -> Result<()>;
+
+    fn commit(self: Box<Self>, durability: Durability) -> Result<()>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// On disk when `commit` returns, along with every commit before it.
+    Synced,
+    /// Survives the end of the process, but perhaps not a power cut.
+    Lazy,
+}
+
+/// At most `limit` documents with `start <= key < end`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Scan {
+    pub start: String,
+    pub end: String,
+    pub limit: usize,
+    pub reverse: bool,
+}
+
+impl Scan {
+    /// The keys that begin with `folder`, which ends in `/`.
+    pub fn under(folder: &str, limit: usize) -> Self {
+        // `0` is the character after `/`.
+        let end = format!("{}0", folder.strip_suffix('/').unwrap_or(folder));
+        Self { start: folder.to_owned(), end, limit, reverse: false }
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { reverse: true, ..self }
+    }
+
+    /// The same scan, from just past `key`.
+    pub fn after(self, key: &str) -> Self {
+        match self.reverse {
+            false => Self { start: format!("{key}\0").max(self.start), ..self },
+            true => Self { end: key.to_owned().min(self.end), ..self },
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    pub after: u64,
+    pub actor: Option<String>,
+    pub run: Option<String>,
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lease {
+    pub holder: String,
+    /// Milliseconds since the Unix epoch.
+    pub until: i64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{place} has format version {found}, but this Stagehost reads up to {known}. Upgrade Stagehost.")]
+    TooNew { place: String, found: u32, known: u32 },
+    #[error("{place} is not a Stagehost database. Move it away, and a new one is made.")]
+    Foreign { place: String },
+    #[error("The stored {what} cannot be read: {cause}. Restore the database from a backup.")]
+    Corrupt { what: String, cause: String },
+    #[error("The database failed: {0}. Check its disk and its permissions, and try again.")]
+    Database(String),
+}
+
+impl Error {
+    pub fn corrupt(what: impl Into<String>, cause: impl ToString) -> Self {
+        Self::Corrupt { what: what.into(), cause: cause.to_string() }
+    }
+}
+
+impl dyn View + '_ {
+    pub fn entry(&self, seq: u64) -> Result<Option<Entry>> {
+        let filter = Filter { after: seq.saturating_sub(1), limit: 1, ..Filter::default() };
+        Ok(self.entries(&filter)?.pop().filter(|entry| entry.seq == seq))
+    }
+
+    /// A blob that something stored refers to.
+    pub fn known_blob(&self, digest: &Digest) -> Result<Vec<u8>> {
+        self.blob(digest)?.ok_or_else(|| Error::corrupt(format!("blob {digest}"), "it is missing"))
+    }
+
+    /// A document that holds JSON.
+    pub fn json<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.get(key)?.map(|bytes| decode(key, &bytes)).transpose()
+    }
+}
+
+/// Reads stored JSON. `what` names it in the error.
+pub fn decode<T: serde::de::DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|error| Error::corrupt(what, error))
+}
+
+/// The one encoding of stored JSON: compact, with fields in the order of their declaration.
+pub fn encode(value: &impl serde::Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("stored types have only text keys, so they always serialise")
+}

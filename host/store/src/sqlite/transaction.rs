@@ -1,0 +1,149 @@
+use parking_lot::MutexGuard;
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OptionalExtension, Params, params};
+
+use super::{Sqlite, framing};
+use crate::{
+    Digest, Document, Durability, Entry, Error, Filter, Lease, Result, Scan, Transaction, View, Writes, decode, encode,
+};
+
+/// A transaction on a borrowed connection. It writes if it holds the writer's turn.
+pub(super) struct Open<'a> {
+    store: &'a Sqlite,
+    /// Taken only by `drop`.
+    connection: Option<Connection>,
+    _turn: Option<MutexGuard<'a, ()>>,
+}
+
+impl<'a> Open<'a> {
+    pub(super) fn begin(store: &'a Sqlite, turn: Option<MutexGuard<'a, ()>>) -> Result<Self> {
+        // A deferred transaction that goes on to write fails at once if another has committed meanwhile.
+        let begin = if turn.is_some() { "BEGIN IMMEDIATE" } else { "BEGIN" };
+        let open = Self { store, connection: Some(store.take()?), _turn: turn };
+        open.execute(begin, [])?;
+        Ok(open)
+    }
+
+    fn connection(&self) -> &Connection {
+        self.connection.as_ref().expect("the connection is held until the transaction is dropped")
+    }
+
+    fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
+        self.connection().prepare_cached(sql)?.execute(values)?;
+        Ok(())
+    }
+
+    fn value<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Option<T>> {
+        Ok(self.connection().prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?)
+    }
+}
+
+impl View for Open<'_> {
+    fn head(&self) -> Result<u64> {
+        Ok(self.value::<i64>("SELECT seq FROM journal ORDER BY seq DESC LIMIT 1", [])?.unwrap_or(0).unsigned_abs())
+    }
+
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        self.value("SELECT value FROM state WHERE key = ?", [key.as_bytes()])
+    }
+
+    fn scan(&self, scan: &Scan) -> Result<Vec<Document>> {
+        let mut query = self.connection().prepare_cached(match scan.reverse {
+            false => "SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key",
+            true => "SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key DESC",
+        })?;
+        // Not a bound LIMIT, for which SQLite would plan the statement again on every run.
+        let rows =
+            query.query_map([scan.start.as_bytes(), scan.end.as_bytes()], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let document = |row: rusqlite::Result<(Vec<u8>, Vec<u8>)>| {
+            let (key, value) = row?;
+            Ok((String::from_utf8(key).map_err(|error| Error::corrupt("key", error))?, value))
+        };
+        rows.take(scan.limit).map(document).collect()
+    }
+
+    fn blob(&self, digest: &Digest) -> Result<Option<Vec<u8>>> {
+        self.value("SELECT content FROM blobs WHERE digest = ?", [digest.as_str()])
+    }
+
+    fn entries(&self, filter: &Filter) -> Result<Vec<Entry>> {
+        let mut query = self.connection().prepare_cached(match filter.run {
+            Some(_) => {
+                "SELECT entry FROM journal WHERE seq > ?1 AND (?2 IS NULL OR actor = ?2) AND run = ?3 ORDER BY seq"
+            }
+            None => {
+                "SELECT entry FROM journal WHERE seq > ?1 AND (?2 IS NULL OR actor = ?2) AND ?3 IS NULL ORDER BY seq"
+            }
+        })?;
+        let rows =
+            query.query_map(params![signed(filter.after), filter.actor, filter.run], |row| row.get::<_, Vec<u8>>(0))?;
+        rows.take(filter.limit).map(|row| decode("journal entry", &row?)).collect()
+    }
+
+    fn writes(&self, seq: u64) -> Result<Writes> {
+        let packed: Option<Vec<u8>> = self.value("SELECT writes FROM journal WHERE seq = ?", [signed(seq)])?;
+        framing::unpack(&packed.unwrap_or_default())
+            .ok_or_else(|| Error::corrupt(format!("entry {seq}"), "it is cut short"))
+    }
+
+    fn lease(&self, key: &str) -> Result<Option<Lease>> {
+        let mut query = self.connection().prepare_cached("SELECT holder, until FROM leases WHERE key = ?")?;
+        Ok(query.query_row([key], |row| Ok(Lease { holder: row.get(0)?, until: row.get(1)? })).optional()?)
+    }
+}
+
+impl Transaction for Open<'_> {
+    fn append(&mut self, entry: &Entry, writes: &Writes) -> Result<()> {
+        let row = params![signed(entry.seq), entry.actor, entry.run, encode(entry), framing::pack(writes)];
+        self.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?)", row)?;
+        writes.iter().try_for_each(|(key, value)| match value {
+            Some(value) => self.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", [key.as_bytes(), value]),
+            None => self.execute("DELETE FROM state WHERE key = ?", [key.as_bytes()]),
+        })
+    }
+
+    fn put_blob(&mut self, digest: &Digest, content: &[u8]) -> Result<()> {
+        // Asked first, since an insert that is ignored would still copy the content.
+        if self.value::<bool>("SELECT 1 FROM blobs WHERE digest = ?", [digest.as_str()])?.is_none() {
+            self.execute("INSERT INTO blobs VALUES (?, ?)", params![digest.as_str(), content])?;
+        }
+        Ok(())
+    }
+
+    fn set_lease(&mut self, key: &str, lease: Option<&Lease>) -> Result<()> {
+        match lease {
+            Some(lease) => {
+                self.execute("INSERT OR REPLACE INTO leases VALUES (?, ?, ?)", params![key, lease.holder, lease.until])
+            }
+            None => self.execute("DELETE FROM leases WHERE key = ?", [key]),
+        }
+    }
+
+    fn commit(self: Box<Self>, durability: Durability) -> Result<()> {
+        let store = self.store;
+        self.execute("COMMIT", [])?;
+        drop(self);
+        match &store.log {
+            Some(log) if durability == Durability::Synced => Ok(log.sync_data()?),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Open<'_> {
+    fn drop(&mut self) {
+        let is_clean = self.connection().is_autocommit() || self.execute("ROLLBACK", []).is_ok();
+        if let Some(connection) = self.connection.take() {
+            // Closing a connection that could not roll back would end its transaction, but it may be the last
+            // one, which keeps the log in place. So another is opened first.
+            match is_clean {
+                true => self.store.give_back(connection),
+                false => self.store.connect().into_iter().for_each(|fresh| self.store.give_back(fresh)),
+            }
+        }
+    }
+}
+
+fn signed(seq: u64) -> i64 {
+    i64::try_from(seq).unwrap_or(i64::MAX)
+}
