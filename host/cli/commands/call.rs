@@ -1,0 +1,53 @@
+use std::io::Read;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::{Value, json};
+use stagehost_runtime::decode_text;
+use stagehost_server::MAX_MESSAGE_BYTES;
+
+use crate::output::{Answer, print, print_json};
+use crate::project::{Options, finish_automation};
+
+#[derive(clap::Args)]
+#[command(after_help = r#"Example: stagehost call get-run '{"sessionId": "first"}'"#)]
+pub struct Arguments {
+    /// A name from `stagehost tools`
+    tool: String,
+    /// Its arguments as a JSON object, or - to read that from stdin
+    #[arg(value_name = "JSON")]
+    arguments: Option<String>,
+}
+
+pub fn execute(call: &Arguments, options: &Options) -> Result<Answer> {
+    let arguments = call.arguments.as_deref().map_or(Ok(json!({})), parse)?;
+    let host = options.open()?;
+    let connection = options.connect(&host, Vec::new())?;
+    // No server may have been running to fire the deadlines that have passed.
+    host.environment().catch_up()?;
+    if call.tool == "get-next-event" {
+        host.start()?;
+    }
+    let reply = tokio::runtime::Handle::current().block_on(connection.call(&call.tool, arguments));
+    let finished = finish_automation(&host, connection.following().as_deref());
+    host.stop(crate::commands::serve::GRACE);
+    match &reply.body {
+        Value::String(text) if !options.json => print(text)?,
+        body => print_json(body, options.json)?,
+    }
+    finished?;
+    Ok(if reply.is_error { Answer::No } else { Answer::Yes })
+}
+
+fn parse(argument: &str) -> Result<Value> {
+    let mut bytes = argument.as_bytes().to_vec();
+    if argument == "-" {
+        bytes.clear();
+        std::io::stdin().take(MAX_MESSAGE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    }
+    if bytes.len() > MAX_MESSAGE_BYTES {
+        bail!("the arguments are larger than {} MiB, which is the limit", MAX_MESSAGE_BYTES >> 20);
+    }
+    let text = decode_text(&bytes).map_err(|line| anyhow!("line {line} of the arguments is not UTF-8"))?;
+    let example = r#"the arguments must be a JSON object in single quotes, such as '{"sessionId": "first"}'"#;
+    Some(serde_json::from_str(&text).context(example)?).filter(Value::is_object).context(example)
+}

@@ -1,0 +1,55 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::{Map, json};
+
+use crate::example;
+use crate::output::{Answer, print_json, tell};
+use crate::project::Options;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Where to start it. A folder that is a project already gets no example
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+}
+
+pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
+    let root = std::path::absolute(options.project.join(arguments.folder.as_deref().unwrap_or(Path::new(""))))?;
+    let root: PathBuf = root.components().collect();
+    if ["stagehost.toml", "skills", "config/config.json"].iter().any(|part| root.join(part).exists()) {
+        tell(format_args!("{} is a project already, and is left as it is.", root.display()));
+    } else {
+        let made = example::write(&root).with_context(|| format!("{} cannot be written", root.display()))?;
+        tell(format_args!(
+            "Started a project in {}, with an example process:\n  {}",
+            root.display(),
+            made.join("\n  ")
+        ));
+    }
+    let program = std::env::current_exe()?;
+    let server = |flags: &[&str]| {
+        let arguments = [&["serve", "--project", &root.to_string_lossy()], flags]
+            .concat()
+            .into_iter()
+            .map(String::from)
+            .collect::<Vec<_>>();
+        json!({ "command": program.to_string_lossy(), "args": arguments })
+    };
+    let mut servers = Map::new();
+    for actor in options.open_at(&root)?.environment().actors()? {
+        // Clients put this in front of each tool's name, and allow those only so much.
+        let name: String =
+            actor.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' }).take(12).collect();
+        let name = (1..)
+            .map(|n| if n == 1 { name.clone() } else { format!("{name}{n}") })
+            .find(|it| !servers.contains_key(it));
+        servers.insert(name.unwrap_or_default(), server(&["--actor", &actor]));
+    }
+    if servers.is_empty() {
+        servers.insert("stagehost".into(), server(&[]));
+    }
+    tell("\nGive each agent the entry of its own actor, in its MCP client's settings:");
+    print_json(&json!({ "mcpServers": servers }), options.json)?;
+    Ok(Answer::Yes)
+}

@@ -1,0 +1,7 @@
+pub mod call;
+pub mod demo;
+pub mod init;
+pub mod log;
+pub mod run;
+pub mod serve;
+pub mod tools;

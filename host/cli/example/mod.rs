@@ -1,0 +1,25 @@
+//! The project that `init` starts with and `demo` runs.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+const SKILLS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/example.rs"));
+const SETTINGS_AND_DATA: &[(&str, &str)] = &[
+    ("stagehost.toml", include_str!("stagehost.toml")),
+    ("data/orders.json", include_str!("data/orders.json")),
+    ("data/refunds.json", "[]\n"),
+];
+
+/// Writes the example into `root`, and returns the files that it made. One that is there already is left alone.
+pub fn write(root: &Path) -> io::Result<Vec<&'static str>> {
+    let mut made = Vec::new();
+    for (name, text) in SETTINGS_AND_DATA.iter().chain(SKILLS) {
+        let path = root.join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(root))?;
+        match std::fs::File::create_new(path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            file => made.push(file?.write_all(text.as_bytes()).map(|()| *name)?),
+        }
+    }
+    Ok(made)
+}

@@ -1,0 +1,97 @@
+//! The `stagehost` command. Results go to stdout and all else to stderr.
+
+mod commands;
+mod example;
+mod output;
+mod project;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use stagehost_runtime::Error;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use commands::{call, demo, init, log, run, serve, tools};
+use output::Answer;
+use project::Options;
+
+/// An MCP server that gates every step of a process, sandboxes connectors and journals every effect.
+#[derive(Parser)]
+#[command(
+    name = "stagehost",
+    version,
+    after_help = "New here? Run `stagehost demo`, and then `stagehost init my-project`."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run an example process and show each step, with no set-up
+    Demo,
+    /// Start a project and print the settings for your MCP client
+    Init(init::Arguments),
+    /// Speak MCP on stdio or over HTTP
+    Serve(serve::Arguments),
+    /// List the tools that an actor is offered
+    Tools(tools::Arguments),
+    /// Call a tool, let the automation that it sets off finish, and print the result
+    Call(call::Arguments),
+    /// Print the journal
+    Log(log::Arguments),
+    /// Inspect and operate on runs and on calls in doubt
+    #[command(subcommand)]
+    Run(run::Action),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    start_logging();
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|reactor| {
+        let outcome = execute(command, &options, reactor.handle());
+        // A blocked read of stdin cannot be cancelled, so threads are not waited for.
+        reactor.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(Answer::Yes) => ExitCode::SUCCESS,
+        Ok(Answer::No) => ExitCode::from(1),
+        Err(error) if output::is_a_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::tell(format_args!("stagehost: {error:#}"));
+            ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Refused(_))) { 1 } else { 2 })
+        }
+    }
+}
+
+fn execute(command: Command, options: &Options, reactor: &tokio::runtime::Handle) -> anyhow::Result<Answer> {
+    let _inside = reactor.enter();
+    match command {
+        Command::Demo => demo::execute(options),
+        Command::Init(arguments) => init::execute(&arguments, options),
+        Command::Serve(arguments) => serve::execute(arguments, options),
+        Command::Tools(arguments) => tools::execute(arguments, options),
+        Command::Call(arguments) => call::execute(&arguments, options),
+        Command::Log(arguments) => log::execute(arguments, options),
+        Command::Run(action) => run::execute(action, options),
+    }
+}
+
+/// Libraries are held to errors at every level, since what they log can include headers and so secrets.
+fn start_logging() {
+    let wanted = ["STAGEHOST_LOG", "LOG_LEVEL"].into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
+    let levels =
+        Targets::new().with_default(LevelFilter::ERROR).with_target("stagehost", wanted.unwrap_or(LevelFilter::INFO));
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .without_time()
+        .with_target(false)
+        .log_internal_errors(false);
+    tracing_subscriber::registry().with(lines).with(levels).init();
+}

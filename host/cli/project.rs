@@ -1,0 +1,82 @@
+//! The options that every command takes, and the project that they name.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Host, OWNER};
+
+use crate::output::tell;
+
+const BUILT_INS: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));
+
+/// How long a command waits for retries, and for work that another process has.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Options {
+    /// The project's folder
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        default_value = ".",
+        env = "MCP_PROJECT_ROOT",
+        hide_env_values = true
+    )]
+    pub project: PathBuf,
+    /// The environment
+    #[arg(long, global = true, value_name = "NAME", default_value = "default")]
+    pub env: String,
+    /// Who calls. Without it you are `owner`, who has every role
+    #[arg(long, global = true, value_name = "NAME")]
+    pub actor: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[arg(long, global = true, value_name = "URL", env = "STAGEHOST_DATABASE", hide = true)]
+    database: Option<String>,
+}
+
+impl Options {
+    /// Deploys the project, and reports what is wrong with it.
+    pub fn open(&self) -> Result<Arc<Host>> {
+        self.open_at(&self.project)
+    }
+
+    pub fn open_at(&self, root: &Path) -> Result<Arc<Host>> {
+        if self.database.as_ref().is_some_and(|url| !url.is_empty()) {
+            bail!("this version keeps its state in SQLite only. Leave out --database, and unset STAGEHOST_DATABASE.");
+        }
+        let host = Host::open(root, &self.env, BUILT_INS, tokio::runtime::Handle::current())?;
+        host.problems().iter().for_each(tell);
+        Ok(host)
+    }
+
+    pub fn actor(&self) -> &str {
+        self.actor.as_deref().unwrap_or(OWNER)
+    }
+
+    pub fn connection_options(&self, tools: Vec<String>) -> ConnectionOptions {
+        ConnectionOptions { actor: self.actor.clone(), tools, is_fleeting: false }
+    }
+
+    pub fn connect(&self, host: &Host, tools: Vec<String>) -> Result<Connection> {
+        Ok(Connection::new(host.environment(), &self.connection_options(tools))?)
+    }
+}
+
+/// Lets the automation of a run finish, or says that it has not.
+pub fn finish_automation(host: &Host, run: Option<&str>) -> Result<()> {
+    if let Some(run) = run
+        && !host.environment().finish_automation(run, PATIENCE)?
+    {
+        tell(format_args!(
+            "Run {run} still has automation pending. It goes on under `stagehost serve`, or with the next call."
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! A call's last commit: its result, its writes, and what follows for its run.
+
+use serde_json::Value;
+use stagehost_process::engine::{Failure, Progress, Refusal};
+use stagehost_sandbox::{Aftermath, ToolError, World};
+use stagehost_store::Status;
+
+use super::{Doubt, Flight, Standing};
+use crate::state::{Commit, keys};
+use crate::work::{Next, Work, move_on};
+use crate::{Reply, Result};
+
+pub(super) enum Ending {
+    Result(Value),
+    Failed(ToolError),
+    Refused(Refusal),
+    /// With the reason.
+    InDoubt(String),
+}
+
+/// For a call that is no longer this thread's to commit. A worker looks again at what is to be done.
+pub(super) fn withdrawn() -> (Reply, Next) {
+    let why = "Another server took this call over while it was outside. Do not repeat it: `stagehost log` shows how it ended.";
+    (Reply::refusal(why), Next::More)
+}
+
+impl Flight {
+    /// Commits a call whose component has run. `None` if it has to run again, because what it read has changed.
+    pub(super) fn end(
+        &mut self,
+        mut ending: Ending,
+        aftermath: &mut Aftermath,
+        world: &World,
+        may_run_again: bool,
+    ) -> Result<Option<(Reply, Next)>> {
+        let mut fail = |why: String, aftermath: &mut Aftermath| {
+            ending = match aftermath.has_written_outside {
+                true => Ending::InDoubt(format!("it wrote outside, but could not commit: {why}")),
+                false => Ending::Failed(ToolError::new(format!("Nothing was written. {why}"))),
+            };
+            aftermath.discard_writes();
+        };
+        let contended = || "What the call had read was changed before it could commit. Call it again.".to_owned();
+        let mut staged = match aftermath.stage(world) {
+            Ok(None) if may_run_again => return Ok(None),
+            Ok(None) => (fail(contended(), aftermath), None).1,
+            Ok(staged) => staged,
+            Err(error) => (fail(format!("A file cannot be written: {error}."), aftermath), None).1,
+        };
+
+        let environment = self.environment.clone();
+        let mut commit = self.begin(&environment)?;
+        let standing = self.standing(&commit)?;
+        if matches!(standing, Standing::Stale | Standing::Lost) {
+            return Ok(Some(withdrawn()));
+        }
+        if !aftermath.is_current(commit.view())? {
+            if may_run_again {
+                return Ok(None);
+            }
+            fail(contended(), aftermath);
+        }
+        let writes =
+            aftermath.writes(commit.view())?.unwrap_or_else(|why| (fail(why, aftermath), Default::default()).1);
+        if let Standing::Refused(refusal) = standing {
+            ending = Ending::Refused(refusal);
+        }
+        // Kept until the commit has let go of the store, which unstaging reads.
+        let abandoned = staged.take_if(|_| !matches!(ending, Ending::Result(_)));
+        if matches!(ending, Ending::Result(_)) {
+            commit.writes = writes;
+            commit.writes.extend(staged.as_ref().and_then(|staged| staged.record()));
+        }
+        commit.entry.effects = std::mem::take(&mut aftermath.effects);
+        commit.keep_blobs(std::mem::take(&mut aftermath.blobs))?;
+        let (reply, next) = self.conclude(commit, ending)?;
+        drop(abandoned);
+        Ok(Some(match staged.map_or(Ok(()), |staged| staged.apply()) {
+            Ok(()) => (reply, next),
+            Err(error) => {
+                let why = format!("The call is stored, but its files are not in place yet: {error}. Do not repeat it.");
+                tracing::warn!("{}: {why}", self.call.tool);
+                (Reply::refusal(why), next)
+            }
+        }))
+    }
+
+    /// Commits a call whose component never ran.
+    pub(super) fn end_unrun(mut self, ending: Ending) -> Result<(Reply, Next)> {
+        let environment = self.environment.clone();
+        let commit = self.begin(&environment)?;
+        match self.standing(&commit)? {
+            Standing::Stale | Standing::Lost => Ok(withdrawn()),
+            Standing::Good | Standing::Refused(_) => self.conclude(commit, ending),
+        }
+    }
+
+    fn conclude(&mut self, mut commit: Commit<'_>, ending: Ending) -> Result<(Reply, Next)> {
+        let (seq, call) = (commit.entry.seq, &mut self.call);
+        let failure = |message: String, retryable| Err(Failure { tool: call.tool.clone(), message, retryable });
+        let (status, reply, answer) = match ending {
+            Ending::Result(result) => (Status::Ok, Reply::success(result.clone()), Some(Ok(result))),
+            Ending::Refused(refusal) => {
+                (Status::Refused, Reply::refusal(refusal.to_string()), Some(failure(refusal.to_string(), false)))
+            }
+            Ending::Failed(ToolError { message, retryable, body }) => {
+                let reply = if body.is_null() { Reply::refusal(&message) } else { Reply { is_error: true, body } };
+                (Status::Error, reply, Some(failure(message, retryable)))
+            }
+            Ending::InDoubt(why) => {
+                let mut reply = Reply::refusal(format!(
+                    "{} is in doubt: {why}. It may have taken effect, so do not repeat it. An operator decides, \
+                     with `stagehost run resolve {seq}` or `stagehost run retry {seq}`.",
+                    call.tool
+                ));
+                reply.body["inDoubt"] = seq.into();
+                call.doubt = Some(Doubt { seq, why });
+                (Status::InDoubt, reply, None)
+            }
+        };
+        let mut next = Next::Rest;
+        if let Some(held) = &self.held {
+            if call.doubt.is_some() {
+                call.entries.push(seq);
+                commit.put(keys::call(&held.work.id()), call);
+            } else if !call.entries.is_empty() {
+                commit.delete(keys::call(&held.work.id()));
+            }
+            if let Work::Call(_) = held.work {
+                commit.delete(keys::work(call.clock, &held.work.id()));
+                held.release_in(&mut commit)?;
+            }
+        }
+        if let Some(job) = &call.job {
+            next = move_on(&mut commit, &job.opening, self.held.as_deref(), |engine| match answer {
+                Some(answer) => engine.absorb(job.opening.number, &job.purpose, answer),
+                None => (engine.doubt(job.opening.number, seq), Progress::Stopped).1,
+            })?;
+        }
+        commit.finish(status, reply.body.clone())?;
+        Ok((reply, next))
+    }
+}

@@ -1,0 +1,59 @@
+//! Whether an actor may call a component's tool. A slice's jobs do not come this way.
+
+use serde_json::Value;
+use stagehost_process::engine::{Refusal, unlocks};
+use stagehost_sandbox::{Kind, Tool};
+use stagehost_store::{Scan, View, decode};
+use wildmatch::WildMatch;
+
+use crate::deployment::Deployment;
+use crate::state::{OpeningId, each_document, keys, load_run};
+use crate::{Environment, Result, refuse};
+
+/// How many openings' reasons a refusal gives.
+const REASONS_SHOWN: usize = 3;
+
+/// The run and slice that unlock the call, or `None` if the tool is not gated.
+pub(super) fn admit(
+    (environment, view, deployment): (&Environment, &dyn View, &Deployment),
+    actor: &str,
+    (tool, arguments): (&Tool, &Value),
+    now: i64,
+) -> Result<Option<(String, String)>> {
+    let name = &tool.name;
+    if tool.component.kind == Kind::Job {
+        return refuse(format!(
+            "{name} is a job, so only a slice can run it. Complete a slice that has it among its jobs."
+        ));
+    }
+    if !deployment.is_gated(tool) {
+        return Ok(None);
+    }
+    let (actor, mut reasons) = (deployment.actor(actor), Vec::new());
+    for document in each_document(view, Scan::under(keys::UNLOCKS, 64)) {
+        let (key, value) = document?;
+        let id: OpeningId = decode(&key, &value)?;
+        let Some(run) = load_run(view, &id.run)? else { continue };
+        let (Some(process), Some(opening)) = (environment.process_of(&run, view)?, run.opening(id.number)) else {
+            continue;
+        };
+        match unlocks((&process, &run, opening), &actor, (name, arguments), now) {
+            Some(Ok(())) => return Ok(Some((run.id.clone(), opening.slice.clone()))),
+            Some(Err(refusal)) if reasons.len() < REASONS_SHOWN => {
+                reasons.push(format!("In run {}: {refusal}", run.id))
+            }
+            _ => {}
+        }
+    }
+    if reasons.is_empty() {
+        let lists_it = |patterns: &[String]| patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name));
+        let slices = deployment.slice_tools.iter().filter(|it| lists_it(&it.slice().allowed_tools));
+        let slices: Vec<_> = slices.map(|it| format!("\"{}\" of {}", it.slice().name, it.of.process.name)).collect();
+        reasons.push(match slices.is_empty() {
+            true => "No slice lists it, so it runs only as a slice's job. Follow the process that has it.".to_owned(),
+            false => format!("Follow the process until {} is open, and call it then.", slices.join(" or ")),
+        });
+    }
+    reasons.insert(0, format!("{name} is gated, and no open slice lets {} make this call.", actor.name));
+    Err(Refusal { reasons }.into())
+}

@@ -1,0 +1,287 @@
+//! The one path of every call to a component: gate, sandbox, effects, commit.
+//!
+//! The component runs without the write lock. Its commit checks that the call is still allowed and that what
+//! it read still holds, and otherwise it runs again, so the journal's order is one in which the calls could
+//! have run one after another.
+
+mod ending;
+mod gate;
+mod outside;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use stagehost_process::engine::{
+    self, MAX_DEPTH, MODEL_INSTRUCT, MODEL_JUDGE, Purpose, Refusal, is_too_deep, next_call,
+};
+use stagehost_process::run::{Opening, Run};
+use stagehost_sandbox::{
+    Aftermath, CallStart, Effects, Installed, Kind, Outside, Stop, Tool, ToolError, Toolbox, World,
+};
+use stagehost_store::{Digest, Origin};
+
+use crate::deployment::Deployment;
+use crate::scheduler::Held;
+use crate::state::{Commit, OpeningId, keys, load_run};
+use crate::work::Next;
+use crate::{Environment, Error, Reply, Result, new_seed};
+use ending::Ending;
+
+/// How long a call keeps trying while others change what it has read.
+const LONGEST_CONTENTION: Duration = Duration::from_secs(30);
+
+/// All that it takes to make a call again. It is stored for as long as the call is outside or in doubt.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct ComponentCall {
+    pub actor: String,
+    pub tool: String,
+    pub arguments: Value,
+    pub job: Option<Job>,
+    /// The run and slice that it is a job of, or that unlocked it.
+    pub within: Option<(String, String)>,
+    pub clock: i64,
+    pub seed: String,
+    pub context: Value,
+    pub code: Option<Digest>,
+    /// The entries that hold its effects so far.
+    pub entries: Vec<u64>,
+    pub doubt: Option<Doubt>,
+    /// An operator has said to send the unanswered request again.
+    pub may_resend: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub opening: OpeningId,
+    pub purpose: Purpose,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Doubt {
+    pub seq: u64,
+    pub why: String,
+}
+
+/// A call under way.
+pub(crate) struct Flight {
+    environment: Arc<Environment>,
+    call: ComponentCall,
+    /// What the engine asked for, to tell whether it still does.
+    asked: Option<engine::Call>,
+    held: Option<Arc<Held>>,
+    /// Why the journal turned down one of its steps.
+    setback: Option<Standing>,
+}
+
+/// Whether a call may commit.
+enum Standing {
+    Good,
+    /// The run has moved on, and may now want something else.
+    Stale,
+    /// Another process or an operator has taken it over.
+    Lost,
+    Refused(Refusal),
+}
+
+impl Flight {
+    /// An actor's own call.
+    pub(crate) fn direct(environment: &Arc<Environment>, actor: &str, tool: &str, arguments: Value) -> Result<Self> {
+        let call = ComponentCall {
+            actor: actor.to_owned(),
+            tool: tool.to_owned(),
+            arguments,
+            job: None,
+            within: None,
+            clock: environment.now(),
+            seed: new_seed()?,
+            context: Value::Null,
+            code: None,
+            entries: Vec::new(),
+            doubt: None,
+            may_resend: false,
+        };
+        Ok(Self { environment: environment.clone(), call, asked: None, held: None, setback: None })
+    }
+
+    /// What an opening asked for at the time `now`.
+    pub(crate) fn for_job(
+        held: &Arc<Held>,
+        (run, opening): (&Run, &Opening),
+        asked: engine::Call,
+        now: i64,
+    ) -> Result<Self> {
+        let mut flight = Self::direct(&held.environment, &asked.actor, &asked.tool, asked.arguments.clone())?;
+        let id = OpeningId { run: run.id.clone(), number: opening.number };
+        flight.call.job = Some(Job { opening: id, purpose: asked.purpose.clone() });
+        flight.call.within = Some((run.id.clone(), opening.slice.clone()));
+        flight.call.clock = now;
+        Ok(Self { asked: Some(asked), held: Some(held.clone()), ..flight })
+    }
+
+    /// A call that was outside when it was last heard of.
+    pub(crate) fn resume(held: &Arc<Held>, call: ComponentCall) -> Self {
+        Self { environment: held.environment.clone(), call, asked: None, held: Some(held.clone()), setback: None }
+    }
+
+    /// Makes the call and commits it.
+    pub(crate) fn run(mut self) -> Result<(Reply, Next)> {
+        let (tool, world) = match self.prepare() {
+            Ok(prepared) => prepared,
+            Err(Error::Refused(refusal)) if self.call.entries.is_empty() => {
+                return self.end_unrun(Ending::Refused(refusal));
+            }
+            Err(Error::Refused(refusal)) => {
+                return self.end_unrun(Ending::InDoubt(format!("it cannot be resumed: {refusal}")));
+            }
+            Err(error) => return Err(error),
+        };
+        let turn = self.environment.turn(&tool.component.name);
+        let (shared, began) = (Arc::new(Mutex::new(self)), Instant::now());
+        let mut held_turn = None;
+        loop {
+            let (effects, arguments) = shared.lock().effects(&world, &shared)?;
+            let (answer, mut aftermath) = effects.call(&tool, &arguments);
+            let mut flight = shared.lock();
+            let ending = match (flight.setback.take(), answer) {
+                (Some(Standing::Refused(refusal)), _) => Ending::Refused(refusal),
+                (Some(_), _) => return Ok(ending::withdrawn()),
+                (None, answer) => ending_of(&tool, answer, &aftermath)?,
+            };
+            if !matches!(ending, Ending::Result(_)) {
+                aftermath.discard_writes();
+            }
+            // A wait for the turn is bounded, since its holder may be a component that is slow the second time.
+            let wait_for_turn = || turn.try_lock_for(Duration::from_millis(250));
+            if aftermath.writes_anything() && held_turn.is_none() {
+                held_turn = wait_for_turn();
+            }
+            let may_run_again = aftermath.can_run_again() && began.elapsed() < LONGEST_CONTENTION;
+            if let Some(ended) = flight.end(ending, &mut aftermath, &world, may_run_again)? {
+                return Ok(ended);
+            }
+            held_turn = held_turn.or_else(wait_for_turn);
+        }
+    }
+
+    /// Finds the tool, fits the arguments to it and passes the gate.
+    fn prepare(&mut self) -> Result<(Arc<Tool>, World)> {
+        let (environment, call) = (&self.environment, &mut self.call);
+        let view = environment.store.read()?;
+        let deployment = environment.deployment(&*view)?;
+        let mut tool = deployment.prepare(&call.tool, &mut call.arguments).map_err(Refusal::new)?;
+        if is_too_deep(&call.arguments) {
+            return crate::refuse(format!("The arguments nest more than {MAX_DEPTH} levels deep. Flatten them."));
+        }
+        if call.entries.is_empty() {
+            if call.job.is_none() {
+                call.within =
+                    gate::admit((environment, &*view, &deployment), &call.actor, (&tool, &call.arguments), call.clock)?;
+            }
+            call.context = json!({ "actor": call.actor, "roles": deployment.actor(&call.actor).roles });
+            if let Some((run, slice)) = &call.within {
+                (call.context["run"], call.context["slice"]) = (run.as_str().into(), slice.as_str().into());
+            }
+        }
+        drop(view);
+        let pinned = call.code.get_or_insert_with(|| tool.component.code.digest.clone());
+        if *pinned != tool.component.code.digest
+            && let Some(code) = environment.shared.library.component(pinned)?
+        {
+            let Installed { name, kind, grants, .. } = &*tool.component;
+            let component = Arc::new(Installed { name: name.clone(), kind: *kind, grants: grants.clone(), code });
+            tool = Arc::new(Tool { name: tool.name.clone(), declared: tool.declared.clone(), component });
+        }
+        let outside = outside_for(environment, &deployment, &tool);
+        Ok((tool, environment.world(deployment, outside)))
+    }
+
+    fn effects(&self, world: &World, shared: &Arc<Mutex<Self>>) -> Result<(Box<Effects>, Value)> {
+        let call = &self.call;
+        let start = CallStart { clock: call.clock, seed: call.seed.clone(), context: call.context.clone() };
+        let mut effects = Effects::new(world.clone(), start, Some(Box::new(outside::Steps(shared.clone()))));
+        if !call.entries.is_empty() {
+            let view = self.environment.store.read()?;
+            let entries = call.entries.iter().map(|&seq| view.entry(seq)).collect::<Result<Vec<_>, _>>()?;
+            drop(view);
+            effects.resume(entries.into_iter().flatten().flat_map(|entry| entry.effects).collect(), call.may_resend)?;
+        }
+        Ok((effects, call.arguments.clone()))
+    }
+
+    /// Starts the call's next entry.
+    fn begin<'a>(&self, environment: &'a Arc<Environment>) -> Result<Commit<'a>> {
+        let call = &self.call;
+        let origin = if call.job.is_some() { Origin::Automation } else { Origin::Caller };
+        let mut commit = Commit::begin(environment, &call.actor, &call.tool, origin)?;
+        let entry = &mut commit.entry;
+        (entry.run, entry.slice) = call.within.clone().unzip();
+        entry.continues = call.entries.first().copied();
+        if entry.continues.is_none() && !is_too_deep(&call.arguments) {
+            entry.arguments = call.arguments.clone();
+        }
+        if entry.continues.is_none() && call.code.is_some() {
+            (entry.component, entry.clock, entry.seed) = (call.code.clone(), Some(call.clock), Some(call.seed.clone()));
+        }
+        Ok(commit)
+    }
+
+    fn standing(&self, commit: &Commit<'_>) -> Result<Standing> {
+        let (environment, view, call) = (&*self.environment, commit.view(), &self.call);
+        if let Some(held) = &self.held {
+            let was_taken_back = !call.entries.is_empty() && view.get(&keys::call(&held.work.id()))?.is_none();
+            if was_taken_back || !held.is_still_ours(view)? {
+                return Ok(Standing::Lost);
+            }
+        }
+        // Once a call is outside it has been admitted for good, and has to be seen to its end.
+        if !call.entries.is_empty() {
+            return Ok(Standing::Good);
+        }
+        if let Some(job) = &call.job {
+            let run = load_run(view, &job.opening.run)?.unwrap_or_default();
+            let wanted = environment.process_of(&run, view)?.zip(run.opening(job.opening.number));
+            let wanted = wanted.and_then(|(process, opening)| next_call(&process, &run, opening, call.clock));
+            return Ok(if wanted == self.asked { Standing::Good } else { Standing::Stale });
+        }
+        let deployment = environment.deployment(view)?;
+        let Some(tool) = deployment.tools.get(&call.tool).filter(|_| call.code.is_some()) else {
+            return Ok(Standing::Good);
+        };
+        match gate::admit((environment, view, &deployment), &call.actor, (tool, &call.arguments), commit.now()) {
+            Ok(_) => Ok(Standing::Good),
+            Err(Error::Refused(refusal)) => Ok(Standing::Refused(refusal)),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// In a throw-away copy a pushed skill can run any tool as a job, so it reaches outside only as far as its
+/// actor could without it, and to the language model.
+fn outside_for(environment: &Environment, deployment: &Deployment, tool: &Tool) -> Outside {
+    let is_offered = tool.component.kind != Kind::Job || [MODEL_JUDGE, MODEL_INSTRUCT].contains(&tool.name.as_str());
+    match environment.is_throw_away {
+        false => Outside::All,
+        true if is_offered && !deployment.is_gated(tool) => Outside::ToolsThatRead,
+        true => Outside::None,
+    }
+}
+
+fn ending_of(tool: &Tool, answer: Result<Result<Value, ToolError>, Stop>, aftermath: &Aftermath) -> Result<Ending> {
+    Ok(match answer {
+        Ok(Ok(result) | Err(ToolError { body: result, .. })) if is_too_deep(&result) => Ending::Failed(ToolError::new(
+            format!("The result of {} nests more than {MAX_DEPTH} levels deep.", tool.name),
+        )),
+        Ok(Ok(result)) => Ending::Result(result),
+        Ok(Err(error)) => Ending::Failed(error),
+        Err(Stop::Store(error)) => return Err(error.into()),
+        Err(Stop::InDoubt(why)) => Ending::InDoubt(why),
+        Err(stop) if aftermath.has_written_outside => Ending::InDoubt(format!("after it had written outside, {stop}")),
+        Err(stop) => {
+            let retryable = matches!(stop, Stop::Time(_));
+            Ending::Failed(ToolError { retryable, ..ToolError::new(format!("{} was stopped: {stop}.", tool.name)) })
+        }
+    })
+}

@@ -1,0 +1,126 @@
+//! Processes and components by digest, each loaded once for all the environments that use it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use stagehost_process::{Problem, Process, Prompt, Severity, load_folder};
+use stagehost_sandbox::{Component, Listing, Sandbox};
+use stagehost_store::{Digest, Durability, Sqlite, Store, View, decode, encode};
+
+use crate::project::Source;
+use crate::{BuiltIn, Result};
+
+/// How many versions of processes stay loaded that no deployment uses.
+const IDLE_SKILLS: usize = 64;
+
+pub(crate) struct Library {
+    pub sandbox: Arc<Sandbox>,
+    built_ins: Vec<(&'static BuiltIn, Arc<Component>)>,
+    skills: Mutex<HashMap<Digest, Arc<Skill>>>,
+    components: Mutex<HashMap<Digest, Weak<Component>>>,
+    /// Holds dropped-in components, which are too large to keep in each environment. Opened when first needed.
+    store: Mutex<Option<Arc<dyn Store>>>,
+    store_path: PathBuf,
+}
+
+/// One folder of `skills/`, loaded.
+pub(crate) struct Skill {
+    pub process: Option<Arc<Process>>,
+    pub prompts: Vec<Prompt>,
+    pub problems: Vec<Problem>,
+}
+
+impl Library {
+    pub(crate) fn new(sandbox: Arc<Sandbox>, built_ins: &'static [BuiltIn], store_path: PathBuf) -> Self {
+        let built_ins = built_ins.iter().map(|built_in| (built_in, Component::new(built_in.wasm.into()))).collect();
+        Self {
+            sandbox,
+            built_ins,
+            skills: Mutex::default(),
+            components: Mutex::default(),
+            store: Mutex::default(),
+            store_path,
+        }
+    }
+
+    pub(crate) fn built_ins(&self) -> &[(&'static BuiltIn, Arc<Component>)] {
+        &self.built_ins
+    }
+
+    pub(crate) fn load(&self, source: &Source) -> (Digest, Arc<Skill>) {
+        let digest = Digest::of(&encode(source));
+        if let Some(skill) = self.skills.lock().get(&digest) {
+            return (digest, skill.clone());
+        }
+        let loaded = load_folder(&source.name, &source.files);
+        let skill = Arc::new(Skill {
+            process: loaded.process.map(Arc::new),
+            prompts: loaded.prompts,
+            problems: loaded.problems,
+        });
+        let mut skills = self.skills.lock();
+        if skills.values().filter(|skill| Arc::strong_count(skill) == 1).count() >= IDLE_SKILLS {
+            skills.retain(|_, skill| Arc::strong_count(skill) > 1);
+        }
+        skills.insert(digest.clone(), skill.clone());
+        (digest, skill)
+    }
+
+    pub(crate) fn skill(&self, digest: &Digest, view: &dyn View) -> Result<Arc<Skill>> {
+        if let Some(skill) = self.skills.lock().get(digest) {
+            return Ok(skill.clone());
+        }
+        Ok(self.load(&decode("process", &view.known_blob(digest)?)?).1)
+    }
+
+    pub(crate) fn process(&self, digest: &str, view: &dyn View) -> Result<Arc<Process>> {
+        let skill = self.skill(&digest.to_owned().into(), view)?;
+        let why = || {
+            skill.problems.iter().find(|it| it.severity == Severity::Error).map(ToString::to_string).unwrap_or_default()
+        };
+        Ok(skill.process.clone().ok_or_else(|| stagehost_store::Error::corrupt(format!("process {digest}"), why()))?)
+    }
+
+    /// Compiles a component and stores it, unless it cannot be used: then it gives the reason.
+    pub(crate) fn add_component(&self, wasm: Vec<u8>) -> Result<Result<(Digest, Listing), String>> {
+        let component = Component::new(wasm.clone().into());
+        let listing = match self.sandbox.list(&component) {
+            Ok(listing) => listing,
+            Err(why) => return Ok(Err(why)),
+        };
+        if self.known(&component.digest).is_none() {
+            let store = self.store()?;
+            let mut transaction = store.write()?;
+            transaction.put_blob(&component.digest, &wasm)?;
+            transaction.commit(Durability::Synced)?;
+        }
+        Ok(Ok((component.digest.clone(), listing)))
+    }
+
+    pub(crate) fn component(&self, digest: &Digest) -> Result<Option<Arc<Component>>> {
+        if let Some(component) = self.known(digest) {
+            return Ok(Some(component));
+        }
+        let Some(wasm) = self.store()?.read()?.blob(digest)? else { return Ok(None) };
+        let component = Component::new(wasm.into());
+        let mut components = self.components.lock();
+        components.retain(|_, component| component.strong_count() > 0);
+        components.insert(digest.clone(), Arc::downgrade(&component));
+        Ok(Some(component))
+    }
+
+    fn known(&self, digest: &Digest) -> Option<Arc<Component>> {
+        let built_in = self.built_ins.iter().map(|(_, code)| code).find(|code| code.digest == *digest);
+        built_in.cloned().or_else(|| self.components.lock().get(digest)?.upgrade())
+    }
+
+    fn store(&self) -> Result<Arc<dyn Store>> {
+        let mut store = self.store.lock();
+        Ok(match &*store {
+            Some(store) => store.clone(),
+            None => store.insert(Arc::new(Sqlite::open(&self.store_path)?)).clone(),
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! What an environment runs: processes, components, grants, the gate and the names of tools.
+
+mod library;
+mod manifest;
+mod names;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use stagehost_process::engine::{Actor, Refusal};
+use stagehost_process::facts::coerce_arguments;
+use stagehost_process::names::did_you_mean;
+use stagehost_process::run::Pin;
+use stagehost_process::{Kind, Process, Prompt, Slice};
+use stagehost_sandbox::{Installed, Tool, Toolbox};
+use stagehost_store::{Digest, View, decode};
+use wildmatch::WildMatch;
+
+pub(crate) use library::Library;
+pub(crate) use manifest::{Draft, Manifest};
+
+use crate::{OWNER, Result, tools};
+
+/// A manifest, loaded.
+pub(crate) struct Deployment {
+    pub digest: Digest,
+    pub manifest: Manifest,
+    pub processes: Vec<Deployed>,
+    /// Interface slices and views, each with the name of its tool.
+    pub slice_tools: Vec<SliceTool>,
+    pub tools: BTreeMap<String, Arc<Tool>>,
+    skills: Vec<Arc<library::Skill>>,
+    gated: Vec<WildMatch>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Deployed {
+    pub pin: Pin,
+    pub process: Arc<Process>,
+}
+
+pub(crate) struct SliceTool {
+    pub name: String,
+    pub of: Deployed,
+    index: usize,
+}
+
+impl SliceTool {
+    pub(crate) fn slice(&self) -> &Slice {
+        &self.of.process.slices[self.index]
+    }
+}
+
+impl Deployment {
+    pub(crate) fn load(digest: Digest, view: &dyn View, library: &Library) -> Result<Self> {
+        let manifest: Manifest = decode("deployment", &view.known_blob(&digest)?)?;
+        let mut tools = BTreeMap::new();
+        for (name, entry) in &manifest.components {
+            // Another version of the host may have made the deployment, so built-ins are found by name.
+            let code = match entry.built_in {
+                true => {
+                    library.built_ins().iter().find(|(built_in, _)| built_in.name == name).map(|(_, code)| code.clone())
+                }
+                false => library.component(&entry.code)?,
+            };
+            let Some(code) = code else { continue };
+            let component =
+                Arc::new(Installed { name: name.clone(), kind: entry.kind, grants: entry.grants.clone(), code });
+            for (name, declared) in entry.tools.iter().cloned() {
+                tools.insert(name.clone(), Arc::new(Tool { name, declared, component: component.clone() }));
+            }
+        }
+        let (mut skills, mut processes, mut slice_tools) = (Vec::new(), Vec::new(), Vec::<SliceTool>::new());
+        for (name, source) in &manifest.skills {
+            let skill = library.skill(source, view)?;
+            let pin = Pin { name: name.clone(), digest: source.to_string() };
+            processes.extend(skill.process.clone().map(|process| Deployed { pin, process }));
+            skills.push(skill);
+        }
+        for deployed in &processes {
+            for (index, slice) in
+                deployed.process.slices.iter().enumerate().filter(|(_, slice)| slice.kind != Kind::Automated)
+            {
+                let is_taken = |name: &str| {
+                    tools.contains_key(name)
+                        || tools::names().any(|it| it == name)
+                        || slice_tools.iter().any(|it| it.name == name)
+                };
+                let name = names::fit(&slice.tool_name, is_taken);
+                slice_tools.push(SliceTool { name, of: deployed.clone(), index });
+            }
+        }
+        let gated = manifest.gate.tools.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect();
+        Ok(Self { digest, manifest, processes, slice_tools, tools, skills, gated })
+    }
+
+    pub(crate) fn actor(&self, name: &str) -> Actor {
+        let roles = self.manifest.actors.get(name).cloned().unwrap_or_default();
+        Actor { name: name.to_owned(), roles, has_every_role: name == OWNER }
+    }
+
+    /// A pattern for the name that a tool declares holds too, so a clash of names cannot take it out of the gate.
+    pub(crate) fn is_gated(&self, tool: &Tool) -> bool {
+        self.gated.iter().any(|pattern| pattern.matches(&tool.name) || pattern.matches(&tool.declared.name))
+    }
+
+    pub(crate) fn prompts(&self) -> impl Iterator<Item = &Prompt> {
+        self.skills.iter().flat_map(|skill| &skill.prompts)
+    }
+
+    /// The one slice that `id` names, in whichever process.
+    pub(crate) fn find_slice(&self, id: &str) -> Result<(&Deployed, &Slice), Refusal> {
+        if let Some(tool) = self.slice_tools.iter().find(|tool| tool.name == id) {
+            return Ok((&tool.of, tool.slice()));
+        }
+        let found: Vec<_> = self.processes.iter().filter_map(|it| Some((it, slice_in(&it.process, id)?))).collect();
+        let in_full =
+            |(deployed, slice): &(&Deployed, &Slice)| format!("\"{}--{}\"", deployed.process.name, slice.name);
+        match &found[..] {
+            [only] => Ok(*only),
+            [] => {
+                let slices = self.processes.iter().flat_map(|it| &it.process.slices);
+                let guess = did_you_mean(id.rsplit("--").next().unwrap_or(id), slices.map(|slice| slice.name.as_str()));
+                Err(Refusal::new(format!(
+                    "There is no slice \"{id}\".{guess} start-workflow lists those that start a run."
+                )))
+            }
+            several => {
+                let names = several.iter().map(in_full).collect::<Vec<_>>().join(" or ");
+                Err(Refusal::new(format!("Several processes have a slice \"{id}\". Say which: {names}.")))
+            }
+        }
+    }
+}
+
+/// The slice of `process` that `id` names, with or without the process's name in front.
+pub(crate) fn slice_in<'a>(process: &'a Process, id: &str) -> Option<&'a Slice> {
+    let id = id.trim();
+    let rest =
+        id.split_at_checked(process.name.len()).filter(|(name, _)| name.to_lowercase() == process.name.to_lowercase());
+    let unprefixed = rest.and_then(|(_, rest)| rest.strip_prefix("--").or_else(|| rest.strip_prefix('/')));
+    unprefixed.and_then(|name| process.slice(name)).or_else(|| process.slice(id))
+}
+
+impl Toolbox for Deployment {
+    fn prepare(&self, name: &str, arguments: &mut Value) -> Result<Arc<Tool>, String> {
+        let Some(tool) = self.tools.get(name) else {
+            return Err(format!(
+                "There is no tool \"{name}\".{}",
+                did_you_mean(name, self.tools.keys().map(String::as_str))
+            ));
+        };
+        coerce_arguments(&tool.declared.input_schema, arguments)?;
+        Ok(tool.clone())
+    }
+}

@@ -1,0 +1,170 @@
+//! One isolated world with one journal.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use serde_json::json;
+use stagehost_process::Process;
+use stagehost_process::run::Run;
+use stagehost_sandbox::{Outside, STATE_FOLDERS, World};
+use stagehost_store::{Digest, Entry, Filter, Origin, Scan, Sqlite, Status, Store, View, decode, encode};
+use tokio::sync::watch;
+
+use crate::Result;
+use crate::deployment::{Deployment, Draft, Manifest};
+use crate::host::Shared;
+use crate::state::{Commit, each_document, keys};
+
+/// The actor of entries that nobody called for.
+pub(crate) const HOST: &str = "host";
+
+pub struct Environment {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) store: Arc<dyn Store>,
+    /// A test session's copy, which writes no file and changes nothing outside.
+    pub(crate) is_throw_away: bool,
+    /// The work that threads of this process have taken on.
+    pub(crate) leases: Mutex<HashSet<String>>,
+    /// Whose turn it is to commit a component's call, so that one which lost a race wins the next.
+    turns: Mutex<HashMap<String, Arc<Mutex<()>>>>,
+    deployment: Mutex<Option<Arc<Deployment>>>,
+    /// The latest `seq` that this process knows of.
+    head: AtomicU64,
+    runs_changed: watch::Sender<()>,
+    deployment_changed: watch::Sender<()>,
+}
+
+impl Environment {
+    pub(crate) fn new(shared: Arc<Shared>, store: Arc<dyn Store>, is_throw_away: bool) -> Arc<Self> {
+        let environment = Arc::new(Self {
+            shared,
+            store,
+            is_throw_away,
+            leases: Mutex::default(),
+            turns: Mutex::default(),
+            deployment: Mutex::default(),
+            head: AtomicU64::new(0),
+            runs_changed: watch::Sender::new(()),
+            deployment_changed: watch::Sender::new(()),
+        });
+        environment.shared.scheduler.watch(&environment);
+        environment
+    }
+
+    /// Oldest first.
+    pub fn journal(&self, filter: &Filter) -> Result<Vec<Entry>> {
+        Ok(self.store.read()?.entries(filter)?)
+    }
+
+    /// The `seq` of the latest entry.
+    pub fn head(&self) -> Result<u64> {
+        Ok(self.store.read()?.head()?)
+    }
+
+    /// The actors that the settings give roles to.
+    pub fn actors(&self) -> Result<Vec<String>> {
+        Ok(self.manifest()?.actors.into_keys().collect())
+    }
+
+    /// Fires when the tools or prompts may have changed.
+    pub fn on_deployment(&self) -> watch::Receiver<()> {
+        self.deployment_changed.subscribe()
+    }
+
+    /// Fires when some run may have changed.
+    pub(crate) fn on_runs(&self) -> watch::Receiver<()> {
+        self.runs_changed.subscribe()
+    }
+
+    pub(crate) fn now(&self) -> i64 {
+        crate::real_time()
+    }
+
+    /// The active deployment. It is looked up for every call, since another process may have changed it.
+    pub(crate) fn deployment(&self, view: &dyn View) -> Result<Arc<Deployment>> {
+        let missing = || stagehost_store::Error::corrupt("deployment", "there is none");
+        let digest: Digest = view.json(keys::DEPLOYMENT)?.ok_or_else(missing)?;
+        if let Some(loaded) = self.deployment.lock().as_ref().filter(|loaded| loaded.digest == digest) {
+            return Ok(loaded.clone());
+        }
+        let loaded = Arc::new(Deployment::load(digest, view, &self.shared.library)?);
+        *self.deployment.lock() = Some(loaded.clone());
+        self.deployment_changed.send_replace(());
+        Ok(loaded)
+    }
+
+    /// The active deployment's manifest, which is empty before the first.
+    pub(crate) fn manifest(&self) -> Result<Manifest> {
+        let view = self.store.read()?;
+        let Some(digest) = view.json(keys::DEPLOYMENT)? else { return Ok(Manifest::default()) };
+        Ok(decode("deployment", &view.known_blob(&digest)?)?)
+    }
+
+    /// Makes `draft` the active deployment, unless it already is.
+    pub(crate) fn activate(self: &Arc<Self>, draft: &Draft) -> Result<()> {
+        let digest = Digest::of(&encode(&draft.manifest));
+        if self.store.read()?.json(keys::DEPLOYMENT)?.as_ref() != Some(&digest) {
+            let mut commit = Commit::begin(self, HOST, "deploy", Origin::Operator)?;
+            commit.deploy(draft)?;
+            let Manifest { skills, components, .. } = &draft.manifest;
+            commit.entry.arguments = json!({ "skills": skills.keys().collect::<Vec<_>>(), "components": components.keys().collect::<Vec<_>>() });
+            commit.finish(Status::Ok, json!({ "deployment": digest }))?;
+        }
+        self.deployment(&*self.store.read()?).map(drop)
+    }
+
+    /// The version of its process that `run` has pinned.
+    pub(crate) fn process_of(&self, run: &Run, view: &dyn View) -> Result<Option<Arc<Process>>> {
+        run.process.as_ref().map(|pin| self.shared.library.process(&pin.digest, view)).transpose()
+    }
+
+    /// What a component's call can reach.
+    pub(crate) fn world(&self, deployment: Arc<Deployment>, outside: Outside) -> World {
+        let (folder, variables) = self.shared.local.read().clone();
+        let (sandbox, store) = (self.shared.library.sandbox.clone(), self.store.clone());
+        World { sandbox, store, folder, writes_folder: !self.is_throw_away, outside, variables, toolbox: deployment }
+    }
+
+    pub(crate) fn turn(&self, component: &str) -> Arc<Mutex<()>> {
+        self.turns.lock().entry(component.to_owned()).or_default().clone()
+    }
+
+    /// A copy in memory with the deployment and the components' state, and with no runs or pending work.
+    pub(crate) fn throw_away_copy(&self, view: &dyn View) -> Result<Arc<Self>> {
+        let copy = Self::new(self.shared.clone(), Arc::new(Sqlite::in_memory()?), true);
+        let deployment = self.deployment(view)?;
+        let mut commit = Commit::begin(&copy, HOST, "copy", Origin::Operator)?;
+        for digest in deployment.manifest.skills.values().chain([&deployment.digest]) {
+            commit.keep_blobs([(digest.clone(), view.known_blob(digest)?)])?;
+        }
+        commit.put(keys::DEPLOYMENT.to_owned(), &deployment.digest);
+        for folder in STATE_FOLDERS {
+            for document in each_document(view, Scan::under(folder, 1_000)) {
+                let (key, value) = document?;
+                commit.writes.insert(key, Some(value));
+            }
+        }
+        commit.finish(Status::Ok, json!({ "seq": view.head()? }))?;
+        Ok(copy)
+    }
+
+    /// Takes note of the journal's head, and says whether another process has moved it.
+    pub(crate) fn observe(&self, head: u64) -> bool {
+        let has_moved = self.head.fetch_max(head, Ordering::Relaxed) < head;
+        if has_moved {
+            self.wake_waiters();
+        }
+        has_moved
+    }
+
+    /// Takes note of an entry that this process is about to commit.
+    pub(crate) fn expect(&self, seq: u64) {
+        self.head.store(seq, Ordering::Relaxed);
+    }
+
+    pub(crate) fn wake_waiters(&self) {
+        self.runs_changed.send_replace(());
+    }
+}

@@ -1,0 +1,58 @@
+//! The call path, deployments, environments and automation.
+//!
+//! A [`Host`] serves a project. A transport makes a [`Connection`] for each client and hands it calls; it
+//! needs to know nothing of the gate, and nothing here knows of MCP.
+
+mod calls;
+mod connection;
+mod deployment;
+mod environment;
+mod host;
+mod operator;
+mod project;
+mod scheduler;
+mod state;
+mod tools;
+mod work;
+
+pub use connection::{Connection, ConnectionOptions, OWNER, Reply};
+pub use environment::Environment;
+pub use host::{BuiltIn, Host};
+pub use operator::{CallInDoubt, Resolution, RunSummary};
+pub use project::decode_text;
+pub use stagehost_process::run::{Status as RunStatus, timestamp};
+pub use stagehost_process::{Problem, Severity};
+pub use stagehost_store::{Entry, Filter, Origin, Status as EntryStatus};
+pub use tools::{PromptInfo, ToolInfo};
+
+use stagehost_process::engine::Refusal;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The answer is no.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The project or the way in which the host was started is wrong.
+    #[error("{0}")]
+    Setup(String),
+    #[error(transparent)]
+    Store(#[from] stagehost_store::Error),
+}
+
+fn refuse<T>(reason: impl Into<String>) -> Result<T> {
+    Err(Refusal::new(reason).into())
+}
+
+/// Milliseconds since the Unix epoch.
+fn real_time() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// Where one call's random bytes come from.
+fn new_seed() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| Error::Setup(format!("The system gives no random bytes: {error}")))?;
+    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
+}

@@ -1,0 +1,84 @@
+//! Reads a project's folder. What is broken is reported and left out, and the rest still loads.
+
+mod connectors;
+mod settings;
+mod skills;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use stagehost_process::Problem;
+use stagehost_sandbox::{Folder, Variables};
+
+pub(crate) use connectors::{CONNECTORS, DropIn};
+pub(crate) use settings::{Gate, Settings};
+pub(crate) use skills::Source;
+pub use text::decode_text;
+pub(crate) use text::parse_toml;
+
+use settings::{DOTENV, LEGACY_SETTINGS, ROLES, SETTINGS};
+
+pub(crate) const STATE: &str = ".stagehost";
+
+/// A project as its files stood at one moment.
+pub(crate) struct Project {
+    pub settings: Settings,
+    pub variables: Variables,
+    /// Each folder in `skills/` by name, with `None` for one that could not be read whole.
+    pub skills: Vec<(String, Option<Source>)>,
+    /// Likewise for each component in `connectors/`.
+    pub connectors: Vec<(String, Option<DropIn>)>,
+    pub problems: Vec<Problem>,
+}
+
+/// Changes when any file that a project is read from does.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Fingerprint(Vec<(PathBuf, u64, Option<SystemTime>)>);
+
+impl Project {
+    pub(crate) fn read(root: &Path) -> Result<Self, Problem> {
+        let mut problems = Vec::new();
+        let settings = Settings::read(root, &mut problems)?;
+        let variables = settings::read_variables(root, &mut problems);
+        let skills = skills::read(root, &settings.skills, &mut problems);
+        let connectors = connectors::read(root, &mut problems);
+        Ok(Self { settings, variables, skills, connectors, problems })
+    }
+
+    /// The folder as components reach it, with the files that decide what is allowed out of their reach.
+    pub(crate) fn folder(&self, root: &Path) -> Folder {
+        let private = [DOTENV, STATE, SETTINGS, LEGACY_SETTINGS].map(String::from).to_vec();
+        let mut protected = private.clone();
+        protected.extend([ROLES, CONNECTORS, "skills", ".git", &self.settings.skills].map(String::from));
+        Folder::new(root, root.join(STATE).join("files.lock"), protected, private)
+    }
+}
+
+impl Fingerprint {
+    pub(crate) fn of(root: &Path, skills: &str) -> Self {
+        let fixed = [SETTINGS, LEGACY_SETTINGS, ROLES, DOTENV].map(|name| root.join(name));
+        let files = fixed.into_iter().chain(files_under(&root.join(skills))).chain(files_under(&root.join(CONNECTORS)));
+        Self(
+            files
+                .filter_map(|path| std::fs::metadata(&path).ok().map(|file| (path, file.len(), file.modified().ok())))
+                .collect(),
+        )
+    }
+}
+
+/// Sorted, and without hidden files or what build tools leave.
+fn files_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    const DEEPEST_FOLDER: usize = 6;
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_built = entry.depth() > 1 && matches!(&*name, "node_modules" | "target" | "__pycache__");
+        entry.depth() == 0 || !(name.starts_with('.') || is_built)
+    };
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).max_depth(DEEPEST_FOLDER).sort_by_file_name();
+    // What cannot be looked into is passed on, so that trying to read it reports why.
+    entries.into_iter().filter_entry(is_wanted).filter_map(|entry| match entry {
+        Ok(entry) => (!entry.file_type().is_dir()).then(|| entry.into_path()),
+        Err(error) => error.path().filter(|_| error.depth() > 0 && error.loop_ancestor().is_none()).map(Path::to_owned),
+    })
+}

@@ -1,0 +1,258 @@
+//! Routes a call to the host's own tools, to a slice's, or to a component's.
+
+mod catalog;
+pub(crate) mod completion;
+mod delivery;
+mod events;
+mod runs;
+mod sessions;
+mod slices;
+mod todos;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use stagehost_process::engine::{Actor, MAX_DEPTH, Refusal, is_too_deep};
+use stagehost_process::facts::coerce_arguments;
+use stagehost_process::names::did_you_mean;
+use stagehost_store::{Origin, Status};
+use tokio::task::block_in_place;
+
+pub use catalog::ToolInfo;
+pub(crate) use catalog::{list, names};
+pub(crate) use delivery::Cursor;
+pub(crate) use runs::describe_run;
+pub use slices::PromptInfo;
+pub(crate) use slices::{prompt, prompts};
+
+use crate::calls::Flight;
+use crate::connection::{Following, Memory};
+use crate::deployment::Deployment;
+use crate::state::{Commit, keys};
+use crate::{Connection, Error, Reply, Result, new_seed, refuse};
+use catalog::Serve;
+
+const LONGEST_RUN_ID: usize = 200;
+/// Enough of a name that nobody has to show what was meant.
+const LONGEST_TOOL_NAME: usize = 256;
+
+/// A call to one of the host's tools, with the write lock held.
+pub(crate) struct Request<'a, 'c> {
+    commit: &'a mut Commit<'c>,
+    connection: &'a Connection,
+    deployment: Arc<Deployment>,
+    actor: Actor,
+    arguments: &'a Value,
+    /// What the connection remembers if the call succeeds.
+    memory: Memory,
+    /// What a reply has beside its own fields, be it a refusal or the end of a completion with jobs.
+    echo: Value,
+    /// A completion whose jobs are still to run.
+    started: Option<completion::Started>,
+}
+
+pub(crate) async fn call(connection: &Connection, tool: &str, mut arguments: Value) -> Result<Reply> {
+    let mut tool = tool[..tool.floor_char_boundary(LONGEST_TOOL_NAME)].to_owned();
+    loop {
+        let host_tool = catalog::find(&tool).filter(|_| connection.offers(&tool));
+        if let Err(why) = fit_arguments(host_tool.map(|tool| &tool.schema), &mut arguments) {
+            return block_in_place(|| serve(connection, &tool, &arguments, |_| refuse(why)));
+        }
+        return match host_tool.map(|tool| &tool.serve) {
+            Some(Serve::With(handler)) => block_in_place(|| serve(connection, &tool, &arguments, handler)),
+            Some(Serve::Waiting) => delivery::next_event(connection, &tool, &arguments).await,
+            Some(Serve::Slice) => block_in_place(|| slices::brief(connection, &tool, &arguments, None)),
+            Some(Serve::Dispatch) => {
+                tool = arguments["name"].as_str().unwrap_or_default().chars().take(LONGEST_TOOL_NAME).collect();
+                arguments = arguments.get_mut("arguments").map(Value::take).unwrap_or_default();
+                continue;
+            }
+            None => block_in_place(|| call_deployed(connection, &tool, arguments)),
+        };
+    }
+}
+
+fn fit_arguments(schema: Option<&Value>, arguments: &mut Value) -> Result<(), String> {
+    if is_too_deep(arguments) {
+        *arguments = Value::Null;
+        return Err(format!("The arguments nest more than {MAX_DEPTH} levels deep. Flatten them."));
+    }
+    if arguments.is_null() {
+        *arguments = json!({});
+    }
+    let Some(fields) = arguments.as_object_mut() else { return Err("The arguments must be a JSON object.".into()) };
+    let Some(schema) = schema else { return Ok(()) };
+    // Later releases of mmc-mcp call it this.
+    if let Some(id) = fields.shift_remove("correlationId") {
+        fields.entry("sessionId").or_insert(id);
+    }
+    coerce_arguments(schema, arguments)?;
+    // Text that held JSON has just become JSON.
+    fit_arguments(None, arguments)
+}
+
+/// Calls a component's tool or a slice's.
+fn call_deployed(connection: &Connection, tool: &str, arguments: Value) -> Result<Reply> {
+    let memory = connection.memory.lock().clone();
+    let environment = connection.environment(&memory);
+    let deployment = environment.deployment(&*environment.store.read()?)?;
+    if deployment.tools.contains_key(tool) && connection.offers(tool) {
+        return Flight::direct(&environment, &memory.actor, tool, arguments)?.run().map(|(reply, _)| reply);
+    }
+    let actor = memory.actor_in(&deployment);
+    // A name that was shortened for clients is also taken in full.
+    let offered = slices::offered(connection, &deployment, &actor);
+    if let Some(slice) =
+        offered.iter().find(|it| it.name == tool).or(offered.iter().find(|it| it.slice().tool_name == tool))
+    {
+        return slices::brief(connection, tool, &arguments, Some(slice));
+    }
+    serve(connection, tool, &arguments, |_| {
+        let offered = list(connection, &deployment, &actor);
+        let guess = did_you_mean(tool, offered.iter().map(|tool| tool.name.as_str()));
+        refuse(format!("{} is not offered a tool \"{tool}\".{guess} Use one from the list of tools.", actor.name))
+    })
+}
+
+/// Runs `handler` in one commit, and journals its reply or its refusal.
+fn serve(
+    connection: &Connection,
+    tool: &str,
+    arguments: &Value,
+    handler: impl FnOnce(&mut Request<'_, '_>) -> Result<Value>,
+) -> Result<Reply> {
+    // Held to the end, so that a connection's calls each see what the last one left.
+    let mut memory = connection.memory.lock();
+    let environment = if tool == "register-agent" { connection.home.clone() } else { connection.environment(&memory) };
+    let mut commit = Commit::begin(&environment, &memory.actor, tool, Origin::Caller)?;
+    commit.entry.arguments = arguments.clone();
+    let deployment = environment.deployment(commit.view())?;
+    let actor = memory.actor_in(&deployment);
+    let mut request = Request {
+        commit: &mut commit,
+        connection,
+        deployment,
+        actor,
+        arguments,
+        memory: memory.clone(),
+        echo: json!({}),
+        started: None,
+    };
+    let outcome = handler(&mut request);
+    let Request { memory: remembered, echo, started, .. } = request;
+    let (status, mut reply) = match outcome {
+        Ok(body) => (if started.is_some() { Status::Started } else { Status::Ok }, Reply::success(body)),
+        Err(Error::Refused(refusal)) => {
+            commit.discard();
+            (Status::Refused, refusal_of(tool, &refusal))
+        }
+        Err(error) => return Err(error),
+    };
+    merge(&mut reply.body, &echo);
+    commit.finish(status, reply.body.clone())?;
+    if !reply.is_error {
+        *memory = remembered;
+    }
+    drop(memory);
+    if let Some(started) = started {
+        reply = started.see_through(&environment)?;
+        merge(&mut reply.body, &echo);
+    }
+    Ok(reply)
+}
+
+fn refusal_of(tool: &str, refusal: &Refusal) -> Reply {
+    match tool {
+        completion::TOOL => Reply { is_error: true, body: completion::refusal_body(refusal) },
+        _ => Reply::refusal(refusal.to_string()),
+    }
+}
+
+/// Adds the fields of one JSON object to another.
+fn merge(body: &mut Value, more: &Value) {
+    if let (Some(body), Some(more)) = (body.as_object_mut(), more.as_object()) {
+        body.extend(more.clone());
+    }
+}
+
+impl<'a> Request<'a, '_> {
+    /// An argument that is text and not blank.
+    fn text(&self, name: &str) -> Option<&'a str> {
+        self.arguments[name].as_str().map(str::trim).filter(|text| !text.is_empty())
+    }
+
+    /// A whole number from 0 up.
+    fn count(&self, name: &str) -> Result<Option<u64>> {
+        let Some(value) = self.arguments.get(name) else { return Ok(None) };
+        value.as_u64().map_or_else(
+            || refuse(format!("Argument \"{name}\": {value} is below zero. Give 0 or more.")),
+            |it| Ok(Some(it)),
+        )
+    }
+
+    /// The run that the call names.
+    fn named_run(&self) -> Result<Option<String>> {
+        let Some(id) = self.text("sessionId") else { return Ok(None) };
+        if id.len() > LONGEST_RUN_ID || id.contains(char::is_control) {
+            return refuse(format!("Argument \"sessionId\": it must be one line of at most {LONGEST_RUN_ID} bytes."));
+        }
+        Ok(Some(self.memory.run_called(id)))
+    }
+
+    /// The run that the call names, or else the one that the connection or its actor last worked on.
+    fn run_id(&mut self) -> Result<Option<String>> {
+        if let Some(id) = self.named_run()? {
+            return Ok(Some(id));
+        }
+        let followed = self.memory.followed(self.commit.view())?;
+        self.commit.entry.connection = json!({ "following": followed });
+        Ok(followed)
+    }
+
+    fn required_run_id(&mut self) -> Result<String> {
+        let id = self.run_id()?.ok_or_else(|| {
+            Refusal::new("Argument \"sessionId\" is required, since you have not worked on a run yet.")
+        })?;
+        self.commit.entry.run = Some(id.clone());
+        Ok(id)
+    }
+
+    /// Makes `run` the one that the connection follows, and that its actor's next connection starts with.
+    fn follow(&mut self, run: &str) -> Result<()> {
+        if self.memory.following.as_ref().is_none_or(|following| following.run != run) {
+            self.memory.following = Some(Following { run: run.to_owned(), cursor: None });
+        }
+        let key = keys::following(&self.actor.name);
+        if self.commit.view().json::<String>(&key)?.as_deref() != Some(run) {
+            self.commit.put(key, &run);
+        }
+        Ok(())
+    }
+
+    /// A UUID from the call's seed.
+    fn new_run_id(&mut self) -> Result<String> {
+        let seed = new_seed()?;
+        let random = stagehost_store::Digest::raw(seed.as_bytes());
+        self.commit.entry.seed = Some(seed);
+        // Ids that rise with time keep a new run's documents beside those of the last, however many there are.
+        let id = uuid::Builder::from_unix_timestamp_millis(
+            self.commit.now().unsigned_abs(),
+            &std::array::from_fn(|index| random[index]),
+        );
+        Ok(id.into_uuid().to_string())
+    }
+}
+
+impl Memory {
+    fn run_called(&self, id: &str) -> String {
+        let alias = self.test.as_ref().and_then(|test| test.alias.as_ref()).filter(|(alias, _)| alias == id);
+        alias.map_or(id, |(_, run)| run).to_owned()
+    }
+
+    fn followed(&self, view: &dyn stagehost_store::View) -> Result<Option<String>> {
+        match &self.following {
+            Some(following) => Ok(Some(following.run.clone())),
+            None => Ok(view.json(&keys::following(&self.actor))?),
+        }
+    }
+}

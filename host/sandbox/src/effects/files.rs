@@ -1,0 +1,122 @@
+//! The granted folders, with the call's own writes and the environment's laid over them.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use serde_json::{Value, json};
+use stagehost_store::{Digest, EffectKind, Scan};
+
+use super::{Asker, Effects, Setback};
+use crate::folder::{FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Place};
+
+/// In the store, a file's content follows this byte. A file that was removed is an empty document.
+const PRESENT: u8 = 1;
+
+impl Effects {
+    pub(crate) fn read_file(&mut self, asker: Asker<'_>, path: &str) -> Result<Option<Vec<u8>>, Setback> {
+        let place = self.place(asker, EffectKind::FileRead, path)?;
+        if let Some(change) = self.held.files.get(&place.path) {
+            return Ok(change.content.clone());
+        }
+        if !self.world.writes_folder
+            && let Some(kept) = self.get(&format!("file/{}", place.path))?
+        {
+            return Ok(kept.strip_prefix(&[PRESENT]).map(<[u8]>::to_vec));
+        }
+        self.read_from_folder(&place)
+    }
+
+    pub(crate) fn set_file(&mut self, asker: Asker<'_>, path: &str, content: Option<Vec<u8>>) -> Result<(), Setback> {
+        let what = (EffectKind::FileWrite, path);
+        let place = self.place(asker, EffectKind::FileWrite, path)?;
+        self.refuse_if_it_only_reads(asker, what)?;
+        if content.as_ref().is_some_and(|content| content.len() as u64 > MAX_FILE_BYTES) {
+            let message = format!("{path} would be larger than {} MiB, the limit for a file.", MAX_FILE_BYTES >> 20);
+            return Err(self.refuse(what, "too-large", message));
+        }
+        self.world.folder.check_writable(&place).map_err(|error| self.refuse_io(what, &error))?;
+        if !self.world.writes_folder {
+            let kept = content.map(|content| [&[PRESENT], &content[..]].concat()).unwrap_or_default();
+            return self.put(asker, format!("file/{}", place.path), Some(kept));
+        }
+        let replaces = self.read_from_folder(&place)?.map(|old| Digest::of(&old));
+        let written = self.payload(content.as_deref());
+        self.note(EffectKind::FileWrite, json!({ "path": place.path, "content": written }), Value::Null);
+        let becomes = content.as_deref().map(Digest::of);
+        self.held.files.insert(place.path.clone(), FileChange { place, replaces, becomes, content });
+        Ok(())
+    }
+
+    pub(crate) fn list_folder(&mut self, asker: Asker<'_>, path: &str) -> Result<String, Setback> {
+        let place = self.place(asker, EffectKind::FileList, path)?;
+        if !self.folders_read.contains_key(&place.path) {
+            let listed = self.world.folder.list(&*self.world.store, &place);
+            let listed = listed.map_err(|error| self.refuse_io((EffectKind::FileList, path), &error))?;
+            self.traffic += listed.iter().map(|(name, _)| name.len()).sum::<usize>();
+            self.note(EffectKind::FileList, place.path.clone().into(), json!(listed));
+            self.folders_read.insert(place.path.clone(), listed);
+        }
+        let mut entries: BTreeMap<String, bool> = self.folders_read[&place.path].iter().cloned().collect();
+        let prefix = if place.path.is_empty() { String::new() } else { format!("{}/", place.path) };
+        let mut changes: Vec<(String, bool)> = Vec::new();
+        if !self.world.writes_folder {
+            let kept = self.scan(Scan::under(&format!("file/{prefix}"), MAX_FOLDER_ENTRIES))?;
+            changes.extend(kept.into_iter().map(|(mut key, kept)| (key.split_off("file/".len()), !kept.is_empty())));
+        }
+        changes.extend(self.held.files.iter().map(|(path, change)| (path.clone(), change.content.is_some())));
+        for (path, is_present) in changes {
+            match path.strip_prefix(&prefix).map(|inside| inside.split_once('/').ok_or(inside)) {
+                Some(Ok((folder, _))) if is_present => entries.insert(folder.to_owned(), true),
+                Some(Err(file)) if is_present => entries.insert(file.to_owned(), false),
+                Some(Err(file)) => entries.remove(file),
+                _ => None,
+            };
+        }
+        let entry = |(name, is_folder)| json!({ "name": name, "kind": if is_folder { "folder" } else { "file" } });
+        Ok(entries.into_iter().map(entry).collect::<Value>().to_string())
+    }
+
+    fn read_from_folder(&mut self, place: &Place) -> Result<Option<Vec<u8>>, Setback> {
+        if let Some(content) = self.files_read.get(&place.path) {
+            return Ok(content.clone());
+        }
+        let content = self.world.folder.read(&*self.world.store, place);
+        let content = content.map_err(|error| self.refuse_io((EffectKind::FileRead, &place.path), &error))?;
+        let answer = self.payload(content.as_deref());
+        self.note(EffectKind::FileRead, place.path.clone().into(), answer);
+        self.files_read.insert(place.path.clone(), content.clone());
+        Ok(content)
+    }
+
+    /// Where `path` is, if the component may go there.
+    fn place(&mut self, asker: Asker<'_>, kind: EffectKind, path: &str) -> Result<Place, Setback> {
+        let (granted, writes) = (&asker.component.grants.files, kind == EffectKind::FileWrite);
+        let roots = granted.write.iter().chain(granted.read.iter().filter(|_| !writes));
+        let place = Place::find(path, roots).map_err(|why| self.refuse((kind, path), "invalid", why))?;
+        let Some(place) = place else {
+            let (name, access) = (&asker.component.name, if writes { "write" } else { "read" });
+            let folder = if kind == EffectKind::FileList { path } else { path.rsplit_once('/').map_or(".", |it| it.0) };
+            let grant = format!("[files]\n{access} = [{}]", json!(folder));
+            let message =
+                format!("{name} may not {access} {path}. To allow it, add to connectors/{name}.toml:\n{grant}");
+            return Err(self.refuse((kind, path), "denied", message));
+        };
+        if self.world.folder.is_private(&place.path) {
+            return Err(self.refuse(
+                (kind, path),
+                "denied",
+                format!("{path} is the host's own, and no grant covers it."),
+            ));
+        }
+        Ok(place)
+    }
+
+    fn refuse_io(&mut self, what: (EffectKind, &str), error: &io::Error) -> Setback {
+        let code = match error.kind() {
+            io::ErrorKind::PermissionDenied => "denied",
+            io::ErrorKind::FileTooLarge => "too-large",
+            _ => "failed",
+        };
+        self.refuse(what, code, format!("{}: {error}.", what.1))
+    }
+}

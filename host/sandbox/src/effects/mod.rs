@@ -1,0 +1,299 @@
+//! Everything that a call does beyond computing.
+//!
+//! A call runs without the write lock. What it reads is remembered, so that it reads the same each time and
+//! can be checked when it commits; what it writes is held back until then. A call that reaches outside
+//! journals all that it has read before each request, so it can be run again to the same point after a crash.
+
+mod calls;
+mod documents;
+mod files;
+mod http;
+mod tape;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use stagehost_store::{Digest, Effect, EffectKind, Status, Store, View, Writes};
+
+use crate::bindings::stagehost::component::types::Failure;
+use crate::folder::FileChange;
+use crate::secrets::Secrets;
+use crate::{Folder, Installed, Sandbox, Stop, ToolEffect, Toolbox, Variables};
+use documents::Reads;
+
+/// Where the state of components is: their documents, how much those weigh, and files kept in the store.
+pub const STATE_FOLDERS: [&str; 3] = ["data/", "usage/", "file/"];
+
+const MAX_EFFECTS: usize = 100_000;
+/// All that one call may read, write, send and be answered.
+const MAX_TRAFFIC_BYTES: usize = 256 << 20;
+
+/// What a call can reach, if it is granted.
+#[derive(Clone)]
+pub struct World {
+    pub sandbox: Arc<Sandbox>,
+    pub store: Arc<dyn Store>,
+    pub folder: Arc<Folder>,
+    /// Whether files are written to the folder itself, or else kept in the store.
+    pub writes_folder: bool,
+    pub outside: Outside,
+    pub variables: Arc<Variables>,
+    pub toolbox: Arc<dyn Toolbox>,
+}
+
+/// Which tools may send requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outside {
+    All,
+    ToolsThatRead,
+    None,
+}
+
+/// What makes a call repeatable.
+#[derive(Debug, Clone, Default)]
+pub struct CallStart {
+    /// Milliseconds since the Unix epoch.
+    pub clock: i64,
+    pub seed: String,
+    /// What the `context` import answers.
+    pub context: Value,
+}
+
+/// Takes the steps of a call that reaches outside.
+pub trait Journal: Send {
+    /// Commits a step, or says why the call may not go on.
+    fn checkpoint(&mut self, checkpoint: Checkpoint) -> Result<(), Stop>;
+}
+
+pub struct Checkpoint {
+    /// `Sending` or `Answered`.
+    pub status: Status,
+    /// Whether the request that comes next must never be sent twice.
+    pub is_unrepeatable: bool,
+    pub effects: Vec<Effect>,
+    pub blobs: Vec<(Digest, Vec<u8>)>,
+}
+
+pub struct Effects {
+    pub(crate) world: World,
+    pub(crate) start: CallStart,
+    journal: Option<Box<dyn Journal>>,
+    /// Not journaled yet.
+    effects: Vec<Effect>,
+    blobs: Vec<(Digest, Vec<u8>)>,
+    reads: Reads,
+    files_read: BTreeMap<String, Option<Vec<u8>>>,
+    folders_read: BTreeMap<String, Vec<(String, bool)>>,
+    variables_read: BTreeMap<String, Value>,
+    held: Held,
+    /// The requests of an earlier run of this call, in order.
+    tape: Vec<Effect>,
+    /// An operator has said that the request without an answer is to be sent again.
+    may_resend: bool,
+    requests: usize,
+    has_written_outside: bool,
+    instances: u32,
+    depth: u32,
+    asked: usize,
+    traffic: usize,
+    logged: u64,
+}
+
+/// Writes that wait for the commit.
+#[derive(Clone, Default)]
+struct Held {
+    documents: Writes,
+    files: BTreeMap<String, FileChange>,
+    /// How many bytes each component's documents grow by, and its limit.
+    growth: BTreeMap<String, (i64, u64)>,
+}
+
+/// What a finished call leaves to be committed.
+pub struct Aftermath {
+    pub effects: Vec<Effect>,
+    pub blobs: Vec<(Digest, Vec<u8>)>,
+    /// Whether a request that must not be repeated has left the machine.
+    pub has_written_outside: bool,
+    has_reached_outside: bool,
+    held: Held,
+    reads: Reads,
+}
+
+/// The instance behind an effect.
+#[derive(Clone, Copy)]
+pub(crate) struct Asker<'a> {
+    pub component: &'a Arc<Installed>,
+    pub effect: ToolEffect,
+    pub deadline: Instant,
+}
+
+/// How an effect ends when it does not succeed.
+pub(crate) enum Setback {
+    /// The component sees this and may carry on.
+    Refused(Failure),
+    /// The instance is dropped, and only its caller is told.
+    Fatal(Stop),
+}
+
+impl Effects {
+    pub fn new(world: World, start: CallStart, journal: Option<Box<dyn Journal>>) -> Box<Self> {
+        Box::new(Self {
+            world,
+            start,
+            journal,
+            effects: Vec::new(),
+            blobs: Vec::new(),
+            reads: Reads::default(),
+            files_read: BTreeMap::new(),
+            folders_read: BTreeMap::new(),
+            variables_read: BTreeMap::new(),
+            held: Held::default(),
+            tape: Vec::new(),
+            may_resend: false,
+            requests: 0,
+            has_written_outside: false,
+            instances: 0,
+            depth: 0,
+            asked: 0,
+            traffic: 0,
+            logged: 0,
+        })
+    }
+
+    fn finish(mut self: Box<Self>) -> Aftermath {
+        let has_reached_outside = self.requests > 0;
+        if has_reached_outside {
+            self.journal_reads();
+        }
+        let Self { effects, blobs, has_written_outside, held, reads, .. } = *self;
+        Aftermath { effects, blobs, has_written_outside, has_reached_outside, held, reads }
+    }
+
+    pub(crate) fn secrets(&self, component: &Installed) -> Secrets {
+        Secrets::of(&component.grants, &self.world.variables)
+    }
+
+    /// Names the random bytes of the next instance, so that a job and the tools that it calls differ.
+    pub(crate) fn next_random_stream(&mut self) -> String {
+        self.instances += 1;
+        format!("{}/{}", self.start.seed, self.instances)
+    }
+
+    /// The variables that an instance starts with.
+    pub(crate) fn variables(&mut self, component: &Installed) -> Vec<(String, String)> {
+        let (grants, secrets) = (&component.grants, self.secrets(component));
+        if grants.variables.is_empty() && grants.secrets.is_empty() {
+            return Vec::new();
+        }
+        if !self.variables_read.contains_key(&component.name) {
+            let in_clear = grants
+                .variables
+                .keys()
+                .filter_map(|name| Some((name.clone(), grants.variable(name, &self.world.variables)?)));
+            let hidden = secrets.each().map(|(name, placeholder, _)| (name.to_owned(), placeholder.to_owned()));
+            let values: Value = in_clear.chain(hidden).collect();
+            self.note(EffectKind::Variables, json!({ "component": component.name }), values.clone());
+            self.variables_read.insert(component.name.clone(), values);
+        }
+        let exposed = |name: &str| {
+            let is_exposed = grants.secrets.get(name).is_some_and(|secret| secret.expose);
+            secrets.each().find(|secret| is_exposed && secret.0 == name).map(|(_, _, value)| value)
+        };
+        let values = self.variables_read[&component.name].as_object().into_iter().flatten();
+        values.filter_map(|(name, value)| Some((name.clone(), exposed(name).or(value.as_str())?.to_owned()))).collect()
+    }
+
+    /// Bounds what a call can make the host remember.
+    pub(crate) fn check_room(&mut self) -> Result<(), Setback> {
+        self.asked += 1;
+        if self.asked > MAX_EFFECTS || self.traffic > MAX_TRAFFIC_BYTES {
+            let limit = format!("{MAX_EFFECTS} effects or {} MiB", MAX_TRAFFIC_BYTES >> 20);
+            return Err(Stop::Trap(format!("it asked the host for more than {limit} in one call")).into());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn count_output(&mut self, asker: Asker<'_>, bytes: usize) -> Result<(), Setback> {
+        let limit = asker.component.grants.limits.output;
+        self.logged += bytes as u64;
+        if self.logged > limit.0 { Err(Stop::Output(limit).into()) } else { Ok(()) }
+    }
+
+    fn note(&mut self, kind: EffectKind, request: Value, answer: Value) {
+        self.effects.push(Effect { kind, request, answer });
+    }
+
+    /// Journals a refusal, and gives it to the component.
+    fn refuse(&mut self, (kind, subject): (EffectKind, &str), code: &str, message: String) -> Setback {
+        let shorten = |text: &str| text[..text.floor_char_boundary(1_000)].to_owned();
+        let message = shorten(&message);
+        self.traffic += 2 * message.len();
+        self.note(kind, shorten(subject).into(), json!({ "failure": { "code": code, "message": message } }));
+        Setback::Refused(Failure { code: code.to_owned(), message })
+    }
+
+    fn refuse_if_it_only_reads(&mut self, asker: Asker<'_>, what: (EffectKind, &str)) -> Result<(), Setback> {
+        if asker.effect == ToolEffect::Read {
+            let message = "This tool is declared to read, so it may not write. Declare its effect as \"write\".";
+            return Err(self.refuse(what, "denied", message.into()));
+        }
+        Ok(())
+    }
+}
+
+impl Aftermath {
+    pub fn writes_anything(&self) -> bool {
+        !self.held.documents.is_empty() || !self.held.files.is_empty()
+    }
+
+    /// Drops the call's writes, as when it has failed.
+    pub fn discard_writes(&mut self) {
+        self.held = Held::default();
+    }
+
+    /// Whether the store still holds what the call read. One that reached outside cannot be run again, and
+    /// has journaled its reads instead.
+    pub fn is_current(&self, view: &dyn View) -> stagehost_store::Result<bool> {
+        Ok(self.has_reached_outside || self.reads.still_hold(view)?)
+    }
+
+    pub fn can_run_again(&self) -> bool {
+        !self.has_reached_outside
+    }
+
+    /// Readies the call's file writes. `None` if a file has changed since the call read it.
+    pub fn stage<'a>(&self, world: &'a World) -> std::io::Result<Option<crate::Staged<'a>>> {
+        world.folder.stage(&*world.store, self.held.files.values().cloned().collect())
+    }
+
+    /// The call's writes to the store, or why they do not fit.
+    pub fn writes(&self, view: &dyn View) -> stagehost_store::Result<Result<Writes, String>> {
+        let mut writes = self.held.documents.clone();
+        for (component, &(growth, limit)) in self.held.growth.iter().filter(|(_, (growth, _))| *growth != 0) {
+            let key = format!("usage/{component}");
+            let used = view.json::<u64>(&key)?.unwrap_or(0).saturating_add_signed(growth);
+            if growth > 0 && used > limit {
+                let limit = crate::grants::Size(limit);
+                return Ok(Err(format!(
+                    "{component} would store more than {limit}. Raise `storage` under [limits] in its grants."
+                )));
+            }
+            writes.insert(key, Some(stagehost_store::encode(&used)));
+        }
+        Ok(Ok(writes))
+    }
+}
+
+impl From<Stop> for Setback {
+    fn from(stop: Stop) -> Self {
+        Self::Fatal(stop)
+    }
+}
+
+impl From<stagehost_store::Error> for Setback {
+    fn from(error: stagehost_store::Error) -> Self {
+        Self::Fatal(error.into())
+    }
+}

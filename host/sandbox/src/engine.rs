@@ -1,0 +1,138 @@
+//! The Wasmtime engine, and the components compiled for it.
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use stagehost_store::Digest;
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+
+use crate::bindings::{Job, JobPre};
+use crate::cache::Cache;
+use crate::instance::Guest;
+use crate::{Effects, Listing};
+
+/// How many calls run at once. Others wait their turn.
+const CONCURRENT_CALLS: u32 = 64;
+/// How deep jobs may call one another, counting the first.
+pub(crate) const DEEPEST_CALL: u32 = 4;
+/// How often running code is made to look at the clock.
+const TICK: Duration = Duration::from_millis(25);
+
+pub struct Sandbox {
+    pub(crate) engine: Engine,
+    /// WASI's timers need a reactor.
+    pub(crate) reactor: tokio::runtime::Handle,
+    linker: OnceLock<Result<Linker<Guest>, String>>,
+    cache: Cache,
+    running: Mutex<u32>,
+    has_room: Condvar,
+}
+
+/// A component's bytes, compiled when they are first needed.
+pub struct Component {
+    pub digest: Digest,
+    wasm: Mutex<Option<Cow<'static, [u8]>>>,
+    linked: OnceLock<Result<JobPre<Guest>, String>>,
+}
+
+impl Component {
+    pub fn new(wasm: Cow<'static, [u8]>) -> Arc<Self> {
+        Arc::new(Self { digest: Digest::of(&wasm), wasm: Mutex::new(Some(wasm)), linked: OnceLock::new() })
+    }
+}
+
+impl Sandbox {
+    pub fn new(reactor: tokio::runtime::Handle) -> Result<Arc<Self>, String> {
+        let mut config = Config::new();
+        config.epoch_interruption(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+        let pooled = Engine::new(config.clone().allocation_strategy(InstanceAllocationStrategy::Pooling(pool())));
+        // The pool reserves a terabyte of address space, which some machines refuse.
+        let engine = pooled.or_else(|_| Engine::new(&config)).map_err(|error| format!("{error:#}"))?;
+        let ticking = engine.weak();
+        let tick = move || {
+            while let Some(()) = ticking.upgrade().map(|engine| engine.increment_epoch()) {
+                std::thread::sleep(TICK);
+            }
+        };
+        std::thread::Builder::new().name("epochs".into()).spawn(tick).map_err(|error| error.to_string())?;
+        let cache = Cache::open(&engine);
+        Ok(Arc::new(Self {
+            engine,
+            reactor,
+            linker: OnceLock::new(),
+            cache,
+            running: Mutex::new(0),
+            has_room: Condvar::new(),
+        }))
+    }
+
+    /// The tools that a component declares, or why it cannot be used.
+    pub fn list(self: &Arc<Self>, component: &Arc<Component>) -> Result<Listing, String> {
+        if let Some(listing) = self.cache.listing(&component.digest) {
+            return Ok(listing);
+        }
+        let text = Effects::list(self, component)?;
+        let listing: Listing =
+            serde_json::from_str(&text).map_err(|error| format!("its list of tools is wrong: {error}"))?;
+        if listing.version != 1 {
+            return Err(format!("its list of tools has version {}, which needs a later Stagehost", listing.version));
+        }
+        self.cache.keep_listing(&component.digest, &listing);
+        Ok(listing)
+    }
+
+    pub(crate) fn link<'a>(&self, component: &'a Component) -> Result<&'a JobPre<Guest>, String> {
+        let linked = component.linked.get_or_init(|| {
+            let wasm = component.wasm.lock().take().unwrap_or_default();
+            let code = match self.cache.code(&self.engine, &component.digest) {
+                Some(code) => code,
+                None => wasmtime::component::Component::from_binary(&self.engine, &wasm)
+                    .inspect(|code| self.cache.keep_code(&component.digest, code))
+                    .map_err(|error| format!("it is not a whole WebAssembly component: {}", error.root_cause()))?,
+            };
+            let linker = self.linker.get_or_init(|| linker(&self.engine).map_err(|error| format!("{error:#}")));
+            let ready = linker.as_ref()?.instantiate_pre(&code).and_then(JobPre::new);
+            ready.map_err(|error| format!("it does not fit this host: {error:#}"))
+        });
+        linked.as_ref().map_err(Clone::clone)
+    }
+
+    /// Waits until there is room in the pool for one more call and all that it may call.
+    pub(crate) fn take_turn(&self) -> Turn<'_> {
+        let mut running = self.running.lock();
+        self.has_room.wait_while(&mut running, |running| *running >= CONCURRENT_CALLS);
+        *running += 1;
+        Turn(self)
+    }
+}
+
+pub(crate) struct Turn<'a>(&'a Sandbox);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        *self.0.running.lock() -= 1;
+        self.0.has_room.notify_one();
+    }
+}
+
+fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    Job::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    Ok(linker)
+}
+
+fn pool() -> PoolingAllocationConfig {
+    let instances = CONCURRENT_CALLS * DEEPEST_CALL;
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(instances).total_memories(instances).total_stacks(instances);
+    // A component is several core modules, and one with a language runtime in it is dozens.
+    pool.total_core_instances(instances * 64).total_tables(instances * 4).table_elements(100_000);
+    pool.max_memories_per_component(DEEPEST_CALL).max_tables_per_component(16).max_tables_per_module(4);
+    // Clearing a used slot by hand is far cheaper than having the kernel fault its pages in again.
+    pool.linear_memory_keep_resident(2 << 20).table_keep_resident(2 << 20).pagemap_scan(Enabled::Auto);
+    pool
+}

@@ -1,0 +1,30 @@
+//! Runs components: a fresh instance for each call, with only what it was granted.
+//!
+//! A component reaches the world through [`Effects`] alone. They collect what it read and what it wants
+//! written, and the caller commits that with the call.
+
+mod cache;
+mod effects;
+mod engine;
+mod folder;
+pub mod grants;
+mod imports;
+mod instance;
+mod network;
+mod secrets;
+mod tool;
+
+pub use effects::{Aftermath, CallStart, Checkpoint, Effects, Journal, Outside, STATE_FOLDERS, World};
+pub use engine::{Component, Sandbox};
+pub use folder::{Folder, MAX_FILE_BYTES, Staged};
+pub use secrets::Variables;
+pub use tool::{Declared, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
+
+mod bindings {
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        world: "job",
+        imports: { default: trappable },
+        exports: { default: async },
+    });
+}

@@ -1,0 +1,106 @@
+//! Tools, as components declare them and as a deployment offers them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Component;
+use crate::grants::{Grants, Size};
+
+/// A component's answer to `tools.list`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Listing {
+    pub version: u32,
+    pub kind: Kind,
+    pub tools: Vec<Declared>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Connector,
+    Job,
+    Replica,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Declared {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    pub input_schema: Value,
+    #[serde(default)]
+    pub effect: ToolEffect,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolEffect {
+    Read,
+    /// Writes, and doing so twice is the same as once.
+    Idempotent,
+    #[default]
+    Write,
+}
+
+/// A component in a deployment.
+pub struct Installed {
+    /// Also the name of its part of the store.
+    pub name: String,
+    pub kind: Kind,
+    pub grants: Grants,
+    pub code: Arc<Component>,
+}
+
+pub struct Tool {
+    /// What it is called in the deployment, which differs from its declared name if that was taken.
+    pub name: String,
+    pub declared: Declared,
+    pub component: Arc<Installed>,
+}
+
+/// Where a job finds the tools that it calls.
+pub trait Toolbox: Send + Sync {
+    /// The tool, with `arguments` made to fit its schema, or why it cannot be called.
+    fn prepare(&self, name: &str, arguments: &mut Value) -> Result<Arc<Tool>, String>;
+}
+
+/// A tool's own account of why it failed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolError {
+    pub message: String,
+    #[serde(default)]
+    pub retryable: bool,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub body: Value,
+}
+
+impl ToolError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), retryable: false, body: Value::Null }
+    }
+}
+
+/// Why the host ended a call before the component had answered.
+#[derive(Debug, thiserror::Error)]
+pub enum Stop {
+    #[error("it ran past its time limit of {0:?}. If it needs longer, raise `time` under [limits] in its grants")]
+    Time(Duration),
+    #[error("it ran past its memory limit of {0}. If it needs more, raise `memory` under [limits] in its grants")]
+    Memory(Size),
+    #[error("it put out more than its limit of {0}. Ask for less, or raise `output` under [limits] in its grants")]
+    Output(Size),
+    #[error("it crashed: {0}")]
+    Trap(String),
+    /// A request that must not be repeated may or may not have taken effect.
+    #[error("{0}")]
+    InDoubt(String),
+    /// The journal would not take the call's next step.
+    #[error("{0}")]
+    Withdrawn(String),
+    #[error(transparent)]
+    Store(#[from] stagehost_store::Error),
+}
