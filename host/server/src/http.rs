@@ -1,18 +1,20 @@
 //! MCP over streamable HTTP at `/mcp`, and `/health`.
 
 use std::net::{IpAddr, SocketAddr};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use axum::Router;
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN};
-use http::{HeaderMap, StatusCode};
+use http::header::{CONTENT_TYPE, HOST, ORIGIN};
+use http::{Method, StatusCode};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use stagehost_runtime::{Connection, ConnectionOptions, Environment, OWNER};
@@ -20,10 +22,18 @@ use tokio::net::TcpListener;
 use url::{Host, Url};
 
 use crate::handler::Handler;
-use crate::{MAX_MESSAGE_BYTES, too_large};
+use crate::message::{self, MAX_MESSAGE_BYTES, Unreadable};
 
 /// Long, since an agent may wait for a person, and a session that ends forgets its actor.
 const SESSION_IDLE_TIME: Duration = Duration::from_secs(8 * 3600);
+/// A body past the limit is read this far and thrown away, since a client that is cut off while it sends sees a
+/// broken connection and not the reason.
+const MAX_DISCARDED_BYTES: usize = 4 * MAX_MESSAGE_BYTES;
+
+tokio::task_local! {
+    /// Who sent the request that is being served. rmcp makes handlers without showing them the request.
+    static CALLER: ConnectionOptions;
+}
 
 pub struct HttpServer {
     listener: TcpListener,
@@ -36,8 +46,9 @@ struct Served {
 }
 
 impl HttpServer {
-    /// `address` is `HOST:PORT`, or a port alone. Nothing tells who a client is, so only loopback is allowed.
+    /// `address` is `HOST:PORT`, a port or a URL. Nothing tells who a client is, so only loopback is allowed.
     pub async fn bind(address: &str) -> anyhow::Result<Self> {
+        let address = address.trim().trim_start_matches("http://").trim_end_matches('/').trim_end_matches("/mcp");
         let port_alone = address.trim_start_matches(':').parse::<u16>().ok();
         let address = port_alone.map_or_else(|| address.to_owned(), |port| format!("127.0.0.1:{port}"));
         let found = tokio::net::lookup_host(&address).await;
@@ -65,62 +76,103 @@ impl HttpServer {
         sessions.session_config.keep_alive = Some(SESSION_IDLE_TIME);
         // `admit` checks Host and Origin, for every route.
         let config = StreamableHttpServerConfig::default().disable_allowed_hosts().with_json_response(true);
-        let for_handlers = served.clone();
-        let handler = move || Ok(Handler::new(for_handlers.environment.clone(), for_handlers.options.clone(), None));
+        let environment = served.environment.clone();
+        let handler = move || {
+            let options = CALLER.try_with(ConnectionOptions::clone).map_err(std::io::Error::other)?;
+            Ok(Handler::new(environment.clone(), options, None))
+        };
         let mcp = StreamableHttpService::new(
             handler,
             Arc::new(sessions),
             config.with_max_request_body_bytes(MAX_MESSAGE_BYTES),
         );
-        let routes = Router::new().route_service("/mcp", mcp).route("/health", get(health));
-        let routes = routes.layer(middleware::from_fn_with_state(served.clone(), admit)).with_state(served);
+        let routes = Router::new().route_service("/mcp", mcp.clone()).route_service("/mcp/", mcp);
+        let routes = routes.route_layer(middleware::from_fn(read_message));
+        let routes = routes.route_layer(middleware::from_fn_with_state(served.clone(), identify));
+        let unknown = async || (StatusCode::NOT_FOUND, "Nothing is here. MCP is at /mcp, as streamable HTTP.\n");
+        let routes = routes.route("/health", get(health)).fallback(unknown);
+        let routes = routes.layer(middleware::from_fn(admit)).with_state(served);
         // Without this, each call in a session waits 40 ms for an acknowledgement.
         let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         Ok(axum::serve(listener, routes).await?)
     }
 }
 
-async fn admit(State(served): State<Served>, mut request: Request, next: Next) -> Response {
-    match check_headers(request.headers()).and_then(|()| options_for(&request, served)) {
-        Ok(options) => {
-            request.extensions_mut().insert(options);
-            next.run(request).await
-        }
-        Err((status, why)) => (status, why + "\n").into_response(),
+/// Keeps out what a web page could send.
+async fn admit(request: Request, next: Next) -> Response {
+    let headers = request.headers();
+    let all = |name| headers.get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
+    let is_to_here = all(HOST).next().is_some() && all(HOST).all(|host| is_loopback(&format!("http://{host}")));
+    if !is_to_here || !all(ORIGIN).all(is_loopback) {
+        let why = "The Host and Origin headers must name this machine, as 127.0.0.1 or localhost.\n";
+        return (StatusCode::FORBIDDEN, why).into_response();
     }
+    next.run(request).await
 }
 
-/// Keeps out what a web page could send, and what is too large to be worth reading.
-fn check_headers(headers: &HeaderMap) -> Result<(), (StatusCode, String)> {
-    let header = |name| headers.get(name).map(|value: &http::HeaderValue| value.to_str().unwrap_or_default());
-    if !header(HOST).is_some_and(|host| is_loopback(&format!("http://{host}")))
-        || !header(ORIGIN).is_none_or(is_loopback)
-    {
-        let why = "The Host and Origin headers must name this machine, as 127.0.0.1 or localhost.";
-        return Err((StatusCode::FORBIDDEN, why.into()));
+/// A session is the caller's who began it, whatever the URL of a later request says.
+async fn identify(State(served): State<Served>, mut request: Request, next: Next) -> Response {
+    let options = match options_for(request.uri().query().unwrap_or_default(), served) {
+        Ok(options) => options,
+        Err((status, why)) => return (status, why + "\n").into_response(),
+    };
+    if !request.headers().contains_key("mcp-session-id") {
+        request.extensions_mut().insert(ConnectionOptions { is_fleeting: true, ..options.clone() });
     }
-    match header(CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok()) {
-        Some(length) if length > MAX_MESSAGE_BYTES => Err((StatusCode::PAYLOAD_TOO_LARGE, too_large())),
-        _ => Ok(()),
-    }
+    CALLER.scope(options, next.run(request)).await
 }
 
 /// Who the client is. `?actor=` allows no more than `register-agent` does.
-fn options_for(request: &Request, served: Served) -> Result<ConnectionOptions, (StatusCode, String)> {
+fn options_for(query: &str, served: Served) -> Result<ConnectionOptions, (StatusCode, String)> {
     let mut options = served.options;
-    options.is_fleeting = !request.headers().contains_key("mcp-session-id");
-    let mut query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-    if let Some((_, actor)) = query.find(|(name, _)| name == "actor") {
-        let fixed = options.actor.replace(actor.to_string()).map(|fixed| fixed.to_lowercase());
-        if let Some(fixed) = fixed.filter(|fixed| fixed != OWNER && *fixed != actor.to_lowercase()) {
-            return Err((
-                StatusCode::FORBIDDEN,
-                format!("This server acts only as {fixed}. Remove ?actor= from the URL."),
-            ));
-        }
-        Connection::new(&served.environment, &options).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+    let actor = match &url::form_urlencoded::parse(query.as_bytes()).collect::<Vec<_>>()[..] {
+        [] => return Ok(options),
+        [(name, actor)] if name.eq_ignore_ascii_case("actor") => actor.trim().to_lowercase(),
+        // Ignoring a misspelt parameter would serve the client as `owner`.
+        _ => return Err((StatusCode::BAD_REQUEST, "The URL takes ?actor=NAME once, and no other parameter.".into())),
+    };
+    let fixed = options.actor.replace(actor.clone()).map(|fixed| fixed.trim().to_lowercase());
+    if let Some(fixed) = fixed.filter(|fixed| fixed != OWNER && *fixed != actor) {
+        return Err((StatusCode::FORBIDDEN, format!("This server acts only as {fixed}. Remove ?actor= from the URL.")));
     }
+    Connection::new(&served.environment, &options).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
     Ok(options)
+}
+
+/// Reads a message before rmcp does, so that a bad one is refused as it is on stdio.
+async fn read_message(request: Request, next: Next) -> Response {
+    if request.method() != Method::POST {
+        return next.run(request).await;
+    }
+    let (parts, body) = request.into_parts();
+    let text = match read_up_to_the_limit(body).await {
+        Ok(Some(bytes)) => bytes.slice_ref(message::trim(&bytes)),
+        Ok(None) => return json(StatusCode::PAYLOAD_TOO_LARGE, &Unreadable::too_large(&[], &[]).response()),
+        Err(error) => return (StatusCode::BAD_REQUEST, format!("The body cannot be read: {error}\n")).into_response(),
+    };
+    let response = next.run(Request::from_parts(parts, text.clone().into())).await;
+    // Only a message that has been refused is parsed twice.
+    match (response.status() == StatusCode::BAD_REQUEST).then(|| message::parse(&text)) {
+        Some(Err(unreadable)) => json(StatusCode::BAD_REQUEST, &unreadable.response()),
+        _ => response,
+    }
+}
+
+async fn read_up_to_the_limit(mut body: Body) -> Result<Option<Bytes>, axum::Error> {
+    if body.size_hint().lower() > MAX_DISCARDED_BYTES as u64 {
+        return Ok(None);
+    }
+    let (mut kept, mut length) = (Vec::new(), 0);
+    while length <= MAX_DISCARDED_BYTES
+        && let Some(frame) = std::future::poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await
+    {
+        let data = frame?.into_data().unwrap_or_default();
+        length += data.len();
+        if length <= MAX_MESSAGE_BYTES {
+            kept.extend_from_slice(&data);
+        }
+    }
+    Ok((length <= MAX_MESSAGE_BYTES).then(|| kept.into()))
 }
 
 fn is_loopback(url: &str) -> bool {
@@ -140,5 +192,9 @@ async fn health(State(served): State<Served>) -> Response {
             serde_json::json!({ "status": "unavailable", "error": error.to_string() }),
         ),
     };
+    json(status, &body)
+}
+
+fn json(status: StatusCode, body: &serde_json::Value) -> Response {
     (status, [(CONTENT_TYPE, "application/json")], body.to_string()).into_response()
 }

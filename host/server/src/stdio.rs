@@ -3,26 +3,29 @@
 //! rmcp's own line transport drops a line that it cannot parse without a word, which leaves the client waiting.
 //! This one answers each such line with an error, and carries on.
 
+use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
-use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
-use rmcp::{ErrorData, RoleServer, ServiceExt};
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use rmcp::{RoleServer, ServiceExt};
 use stagehost_runtime::{ConnectionOptions, Environment};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::{Mutex, mpsc, watch};
 
 use crate::handler::Handler;
-use crate::{MAX_MESSAGE_BYTES, too_large};
+use crate::message::{self, MAX_MESSAGE_BYTES, Unreadable};
 
 /// How much of the end of an oversized message is searched for its id.
 const TAIL_BYTES: usize = 256;
+/// Once input has ended, how long each further answer is waited for. rmcp allows them five seconds in all.
+const LAST_ANSWER_TIME: Duration = Duration::from_secs(120);
 
-/// Serves one client until it closes standard input.
+/// Serves one client until it has closed standard input and had its answers.
 pub async fn serve_stdio(environment: Arc<Environment>, options: ConnectionOptions) -> anyhow::Result<()> {
     let (input, output) = stdio_pipes();
     let (output, (messages, received), (hang_up, hung_up)) =
@@ -34,7 +37,8 @@ pub async fn serve_stdio(environment: Arc<Environment>, options: ConnectionOptio
         }
         hang_up.send_replace(true);
     });
-    match Handler::new(environment, options, Some(hung_up)).serve(Lines { received, output }).await {
+    let lines = Lines { received, output, unanswered: HashSet::new(), has_asked: false };
+    match Handler::new(environment, options, Some(hung_up)).serve(lines).await {
         Ok(service) => Ok(service.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.into()),
@@ -44,6 +48,10 @@ pub async fn serve_stdio(environment: Arc<Environment>, options: ConnectionOptio
 struct Lines {
     received: mpsc::Receiver<ClientJsonRpcMessage>,
     output: Output,
+    /// The client's requests that are still to be answered.
+    unanswered: HashSet<RequestId>,
+    /// Whether the client has ever been sent a request.
+    has_asked: bool,
 }
 
 #[derive(Clone)]
@@ -57,9 +65,13 @@ impl Output {
         output.write_all(&line).await?;
         output.flush().await
     }
+}
 
-    async fn refuse(&self, id: Option<RequestId>, error: ErrorData) -> io::Result<()> {
-        self.write(&serde_json::json!({ "jsonrpc": "2.0", "id": id, "error": error })).await
+impl Lines {
+    fn forget(&mut self, request: Option<&RequestId>) {
+        if let Some(id) = request {
+            self.unanswered.remove(id);
+        }
     }
 }
 
@@ -67,12 +79,36 @@ impl Transport<RoleServer> for Lines {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        match &message {
+            JsonRpcMessage::Request(_) => self.has_asked = true,
+            JsonRpcMessage::Response(response) => self.forget(Some(&response.id)),
+            JsonRpcMessage::Error(error) => self.forget(error.id.as_ref()),
+            JsonRpcMessage::Notification(_) => {}
+        }
         let output = self.output.clone();
         async move { output.write(&message).await }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.received.recv().await
+        while let Some(message) = self.received.recv().await {
+            match &message {
+                JsonRpcMessage::Request(request) => drop(self.unanswered.insert(request.id.clone())),
+                JsonRpcMessage::Notification(notice) => {
+                    if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
+                        self.forget(cancelled.params.request_id.as_ref());
+                    }
+                }
+                // Before the first request, rmcp would end the session over an answer to nothing.
+                _ if !self.has_asked => continue,
+                _ => {}
+            }
+            return Some(message);
+        }
+        // rmcp drops this future whenever it has something to send, and then asks again.
+        if !self.unanswered.is_empty() {
+            tokio::time::sleep(LAST_ANSWER_TIME).await;
+        }
+        None
     }
 
     async fn close(&mut self) -> io::Result<()> {
@@ -88,89 +124,37 @@ async fn read_lines(
     let mut input = BufReader::with_capacity(64 << 10, input);
     let mut read_line = async || {
         let mut line = Vec::new();
-        (&mut input).take(MAX_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line).await.map(|_| line)
+        (&mut input).take((MAX_MESSAGE_BYTES + "\r\n".len()) as u64).read_until(b'\n', &mut line).await.map(|_| line)
     };
-    let is_cut_off = |line: &[u8]| line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n");
     loop {
         let line = read_line().await?;
-        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if line.is_empty() {
+        let text = message::trim(&line);
+        let parsed = if line.is_empty() {
             return Ok(());
-        } else if is_cut_off(&line) {
+        } else if without_its_end(&line).len() > MAX_MESSAGE_BYTES {
             let mut tail = line[line.len() - TAIL_BYTES..].to_vec();
-            loop {
+            while !tail.ends_with(b"\n") {
                 let rest = read_line().await?;
-                tail.extend(&rest[rest.len().saturating_sub(TAIL_BYTES)..]);
-                tail.drain(..tail.len() - TAIL_BYTES);
-                if !is_cut_off(&rest) {
+                if rest.is_empty() {
                     break;
                 }
+                tail.extend(&rest[rest.len().saturating_sub(TAIL_BYTES)..]);
+                tail.drain(..tail.len() - TAIL_BYTES);
             }
-            output
-                .refuse(
-                    Envelope::of(text).id.or_else(|| id_at_the_end(&tail)),
-                    ErrorData::invalid_request(too_large(), None),
-                )
-                .await?;
-        } else if !text.is_empty() {
-            match serde_json::from_slice(text) {
-                Ok(message) => messages.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe)?,
-                Err(error) => match Envelope::of(text) {
-                    Envelope { id, .. } if !error.is_data() => {
-                        let why = format!("The line is not JSON, or nests more than 128 levels deep: {error}");
-                        output.refuse(id, ErrorData::parse_error(why, None)).await?;
-                    }
-                    // A notification is never answered, however wrong it is.
-                    Envelope { id: None, has_method: true } => {}
-                    Envelope { id, .. } => {
-                        output
-                            .refuse(id, ErrorData::invalid_request("The line is not a JSON-RPC 2.0 message.", None))
-                            .await?;
-                    }
-                },
-            }
+            Err(Unreadable::too_large(text, &tail).into())
+        } else if text.is_empty() {
+            continue;
+        } else {
+            message::parse(text)
+        };
+        match parsed {
+            Ok(message) => messages.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe)?,
+            Err(unreadable) if unreadable.is_a_notification() => {}
+            Err(unreadable) => output.write(&unreadable.response()).await?,
         }
     }
 }
 
-/// Some clients write the id last, where it is past the part of an oversized message that is kept.
-fn id_at_the_end(tail: &[u8]) -> Option<RequestId> {
-    let start = tail.windows(4).rposition(|window| window == b"\"id\"")?;
-    let mut fields: serde_json::Value = serde_json::from_slice(&[b"{", &tail[start..]].concat()).ok()?;
-    serde_json::from_value(fields["id"].take()).ok()
-}
-
-/// What can be told of a message that cannot be read whole.
-#[derive(Default)]
-struct Envelope {
-    id: Option<RequestId>,
-    has_method: bool,
-}
-
-impl Envelope {
-    fn of(text: &[u8]) -> Self {
-        let mut envelope = Self::default();
-        // It is expected to fail somewhere, and what was found before that stands.
-        let _ = serde_json::Deserializer::from_slice(text).deserialize_map(&mut envelope);
-        envelope
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Envelope {
-    type Value = ();
-
-    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("a JSON object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        while let Some(name) = fields.next_key::<String>()? {
-            self.has_method |= name == "method";
-            match name.as_str() {
-                "id" => self.id = fields.next_value()?,
-                _ => fields.next_value::<IgnoredAny>().map(drop)?,
-            }
-        }
-        Ok(())
-    }
+fn without_its_end(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\r\n").or_else(|| line.strip_suffix(b"\n")).unwrap_or(line)
 }
