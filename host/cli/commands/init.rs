@@ -7,6 +7,10 @@ use crate::example;
 use crate::output::{Answer, print_json, tell};
 use crate::project::Options;
 
+/// A folder with any of these is a project, whose behaviour the example's settings would change.
+const PARTS_OF_A_PROJECT: [&str; 5] =
+    ["stagehost.toml", "config/config.json", "skills", "connectors", "data/roles.json"];
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Where to start it. A folder that is a project already gets no example
@@ -17,7 +21,7 @@ pub struct Arguments {
 pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
     let root = std::path::absolute(options.project.join(arguments.folder.as_deref().unwrap_or(Path::new(""))))?;
     let root: PathBuf = root.components().collect();
-    if ["stagehost.toml", "skills", "config/config.json"].iter().any(|part| root.join(part).exists()) {
+    if PARTS_OF_A_PROJECT.iter().any(|part| root.join(part).exists()) {
         tell(format_args!("{} is a project already, and is left as it is.", root.display()));
     } else {
         let made = example::write(&root).with_context(|| format!("{} cannot be written", root.display()))?;

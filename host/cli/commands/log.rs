@@ -21,7 +21,8 @@ pub struct Arguments {
 pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     let host = options.open()?;
     let actor = arguments.by.map(|name| name.trim().to_lowercase());
-    let mut filter = Filter { after: arguments.after, actor, run: arguments.run, limit: 256 };
+    let run = arguments.run.map(|id| id.trim().to_owned());
+    let mut filter = Filter { after: arguments.after, actor, run, limit: 256 };
     loop {
         let page = host.environment().journal(&filter)?;
         for entry in &page {

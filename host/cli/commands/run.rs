@@ -1,3 +1,5 @@
+use std::convert::Infallible;
+
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use stagehost_runtime::{Host, Resolution, RunStatus};
@@ -17,15 +19,21 @@ pub enum Action {
         limit: usize,
     },
     /// Show a run's status, open slices, facts and events
-    Show { id: String },
+    Show {
+        /// The run's sessionId
+        #[arg(value_parser = trimmed)]
+        id: String,
+    },
     /// Resume a failed run at the job that failed, or send a call in doubt again
     Retry {
         /// A run's id, or the seq of a call in doubt
+        #[arg(value_parser = trimmed)]
         target: String,
     },
     /// End a call in doubt without sending it again. By default, as having taken effect
     Resolve {
         /// The seq of the call, or the id of a run that has just one
+        #[arg(value_parser = trimmed)]
         target: String,
         /// What stands for the call's result
         #[arg(long, value_name = "JSON", default_value = "{}", conflicts_with = "failed")]
@@ -35,12 +43,17 @@ pub enum Action {
         failed: Option<String>,
     },
     /// End a run where it stands
-    Cancel { id: String },
+    Cancel {
+        /// The run's sessionId
+        #[arg(value_parser = trimmed)]
+        id: String,
+    },
 }
 
 pub fn execute(action: Action, options: &Options) -> Result<Answer> {
     let host = options.open()?;
     let (environment, operator) = (host.environment(), options.actor());
+    let is_a_retry = matches!(action, Action::Retry { .. });
     let (target, run) = match action {
         Action::List { status, limit } => return list(&host, status, limit, options.json),
         Action::Show { id } => return show(&environment.show_run(&id)?, options.json).map(|()| Answer::Yes),
@@ -54,7 +67,10 @@ pub fn execute(action: Action, options: &Options) -> Result<Answer> {
     };
     let Some(run) = run else { return report_call(&host, &target, options.json) };
     finish_automation(&host, Some(&run))?;
-    show(&environment.show_run(&run)?, options.json).map(|()| Answer::Yes)
+    let run = environment.show_run(&run)?;
+    show(&run, options.json)?;
+    let is_in_doubt = run["openings"].as_array().into_iter().flatten().any(|opening| opening["state"] == "in-doubt");
+    Ok(if is_a_retry && (run["status"] == "failed" || is_in_doubt) { Answer::No } else { Answer::Yes })
 }
 
 /// Sees an actor's own call to its end, and prints that.
@@ -123,6 +139,11 @@ fn show(run: &Value, as_json: bool) -> Result<()> {
         ))?;
     }
     Ok(())
+}
+
+/// As the tools read a `sessionId`.
+fn trimmed(text: &str) -> Result<String, Infallible> {
+    Ok(text.trim().to_owned())
 }
 
 fn parse_status(text: &str) -> Result<RunStatus, &'static str> {

@@ -98,6 +98,7 @@ impl Environment {
     pub fn retry(self: &Arc<Self>, operator: &str, target: &str) -> Result<Option<String>> {
         self.operate(operator, "run-retry", json!({ "target": target }), |commit| {
             let mut run = load_run(commit.view(), target)?;
+            commit.entry.run = run.as_ref().map(|run| run.id.clone());
             let has_failed = |opening: &&stagehost_process::run::Opening| matches!(opening.stage, Stage::Failed { .. });
             let mut openings: Vec<u32> =
                 run.iter().flat_map(|run| &run.openings).filter(has_failed).map(|it| it.number).collect();
@@ -146,6 +147,7 @@ impl Environment {
     pub fn cancel(self: &Arc<Self>, operator: &str, id: &str) -> Result<()> {
         self.operate(operator, "run-cancel", json!({ "target": id }), |commit| {
             let mut run = require_run(commit.view(), id)?;
+            commit.entry.run = Some(run.id.clone());
             let has_ended = matches!(run.status(), RunStatus::Completed | RunStatus::Cancelled);
             let Some(process) = self.process_of(&run, commit.view())?.filter(|_| !has_ended) else {
                 return refuse(format!("Run {id} is {}, so there is nothing to cancel.", run.status()));

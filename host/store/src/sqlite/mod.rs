@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 
 use crate::{Error, Result, Store, Transaction, View};
 use transaction::Open;
@@ -59,8 +59,12 @@ impl Sqlite {
         let mut connection = Connection::open(&self.location)?;
         connection.busy_handler(Some(wait_for_another_process))?;
         connection.set_prepared_statement_cache_capacity(32);
-        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864")?;
-        Ok(connection)
+        match connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864") {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
+                Err(Error::Foreign { place: self.location.display().to_string() })
+            }
+            outcome => Ok(outcome.map(|()| connection)?),
+        }
     }
 
     fn take(&self) -> Result<Connection> {
