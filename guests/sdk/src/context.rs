@@ -13,6 +13,9 @@ pub struct Context {
     /// The actor's roles.
     #[serde(default)]
     pub roles: Vec<String>,
+    /// The name that this component has in the project.
+    #[serde(default)]
+    pub component: String,
     /// The run, when the call is a slice's job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,

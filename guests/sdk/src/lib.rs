@@ -28,7 +28,7 @@
 //! ```
 //!
 //! Every call runs in a fresh instance, so what must last goes in the [`store`]. Granted variables and secrets'
-//! placeholders are read with [`std::env::var`]. The crate also compiles natively, for unit tests, where the
+//! placeholders are read with [`variables::get`]. The crate also compiles natively, for unit tests, where the
 //! functions that reach the host panic.
 
 #![warn(missing_docs)]
@@ -41,6 +41,7 @@ pub mod http;
 pub mod log;
 pub mod random;
 pub mod store;
+pub mod variables;
 
 mod arguments;
 mod echo;

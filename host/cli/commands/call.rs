@@ -31,7 +31,7 @@ pub fn execute(call: &Arguments, options: &Options) -> Result<Answer> {
     let finished = finish_automation(&host, connection.following().as_deref());
     host.stop(crate::commands::serve::GRACE);
     match &reply.body {
-        Value::String(text) if !options.json => print(text)?,
+        Value::String(text) if !options.json && connection.structured(&call.tool, &reply).is_none() => print(text)?,
         body => print_json(body, options.json)?,
     }
     finished?;

@@ -12,7 +12,9 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
-    let tools = options.connect(&*options.open()?, arguments.tools)?.tools()?;
+    let host = options.open()?;
+    host.refresh_servers()?;
+    let tools = options.connect(&host, arguments.tools)?.tools()?;
     if options.json {
         print(json!(tools))?;
         return Ok(Answer::Yes);

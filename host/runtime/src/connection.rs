@@ -101,6 +101,15 @@ impl Connection {
         block_in_place(|| self.with_deployment(|deployment, actor| tools::list(self, deployment, actor)))
     }
 
+    /// What a reply of `tool` is as structured content, if the tool has an output schema.
+    pub fn structured(&self, tool: &str, reply: &Reply) -> Option<Value> {
+        let environment = self.environment(&self.memory.lock());
+        environment.loaded_deployment()?.tool(tool)?.declared.output_schema.as_ref()?;
+        // A refusal by the host is not of the tool's type, but a returned `err` is.
+        let result = if reply.is_error { json!({ "err": reply.body.get("err")? }) } else { reply.body.clone() };
+        Some(json!({ "result": result }))
+    }
+
     pub fn prompts(&self) -> Result<Vec<PromptInfo>> {
         block_in_place(|| self.with_deployment(tools::prompts))
     }

@@ -14,7 +14,7 @@ use tokio::sync::watch;
 
 use crate::Result;
 use crate::deployment::{Deployment, Draft, Manifest};
-use crate::host::Shared;
+use crate::host::{Local, Shared};
 use crate::state::{Commit, each_document, keys};
 
 /// The actor of entries that nobody called for.
@@ -95,6 +95,11 @@ impl Environment {
         Ok(loaded)
     }
 
+    /// The deployment as the latest call found it.
+    pub(crate) fn loaded_deployment(&self) -> Option<Arc<Deployment>> {
+        self.deployment.lock().clone()
+    }
+
     /// The active deployment's manifest, which is empty before the first.
     pub(crate) fn manifest(&self) -> Result<Manifest> {
         let view = self.store.read()?;
@@ -105,11 +110,17 @@ impl Environment {
     /// Makes `draft` the active deployment, unless it already is.
     pub(crate) fn activate(self: &Arc<Self>, draft: &Draft) -> Result<()> {
         let digest = Digest::of(&encode(&draft.manifest));
-        if self.store.read()?.json(keys::DEPLOYMENT)?.as_ref() != Some(&digest) {
-            let mut commit = Commit::begin(self, HOST, "deploy", Origin::Operator)?;
+        let is_new = |view: &dyn View| view.json(keys::DEPLOYMENT).map(|active| active.as_ref() != Some(&digest));
+        let looks_new = is_new(&*self.store.read()?)?;
+        // Looked at again under the lock, since another process may be deploying the same files.
+        if let Some(mut commit) =
+            looks_new.then(|| Commit::begin(self, HOST, "deploy", Origin::Operator)).transpose()?
+            && is_new(commit.view())?
+        {
             commit.deploy(draft)?;
             let Manifest { skills, components, .. } = &draft.manifest;
-            commit.entry.arguments = json!({ "skills": skills.keys().collect::<Vec<_>>(), "components": components.keys().collect::<Vec<_>>() });
+            commit.entry.arguments =
+                json!({ "skills": Vec::from_iter(skills.keys()), "components": Vec::from_iter(components.keys()) });
             commit.finish(Status::Ok, json!({ "deployment": digest }))?;
         }
         self.deployment(&*self.store.read()?).map(drop)
@@ -122,9 +133,10 @@ impl Environment {
 
     /// What a component's call can reach.
     pub(crate) fn world(&self, deployment: Arc<Deployment>, outside: Outside) -> World {
-        let (folder, variables) = self.shared.local.read().clone();
+        let Local { folder, variables, servers } = self.shared.local.read().clone();
         let (sandbox, store) = (self.shared.library.sandbox.clone(), self.store.clone());
-        World { sandbox, store, folder, writes_folder: !self.is_throw_away, outside, variables, toolbox: deployment }
+        let writes_folder = !self.is_throw_away;
+        World { sandbox, store, folder, writes_folder, outside, variables, servers, toolbox: deployment }
     }
 
     pub(crate) fn turn(&self, component: &str) -> Arc<Mutex<()>> {

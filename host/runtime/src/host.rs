@@ -1,32 +1,39 @@
 //! Serves one project: deploys its folder, and again whenever that changes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use stagehost_process::Problem;
-use stagehost_sandbox::{Folder, Sandbox, Variables};
+use stagehost_sandbox::servers::{Launch, Server, Servers};
+use stagehost_sandbox::{Declared, Folder, Sandbox, Variables};
 use stagehost_store::Sqlite;
 
 use crate::deployment::{Draft, Library};
-use crate::project::{Fingerprint, Project, STATE};
+use crate::project::{Fingerprint, Project, STATE, ServerSettings};
 use crate::scheduler::Scheduler;
 use crate::{Environment, Error, Result};
 
 const DEFAULT_ENVIRONMENT: &str = "default";
-const WATCH_INTERVAL: Duration = Duration::from_millis(200);
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+/// How long files have to stay as they are before they are read, and how often that is waited for at most.
+const SETTLING: (Duration, u32) = (Duration::from_millis(25), 40);
 
 /// A component that comes with the binary. It has no privileges: only the grants beside it.
 pub struct BuiltIn {
     pub name: &'static str,
     pub wasm: &'static [u8],
     pub grants: &'static str,
+    /// Its answer to `tools.list`, so that a first start need not compile it.
+    pub listing: Option<&'static str>,
 }
 
 pub struct Host {
     root: PathBuf,
     environment: Arc<Environment>,
+    reactor: tokio::runtime::Handle,
     /// Held while a deployment is made.
     deployed: Mutex<Deployed>,
 }
@@ -36,13 +43,27 @@ struct Deployed {
     skills: String,
     fingerprint: Fingerprint,
     problems: Vec<Problem>,
+    syncs_skills: bool,
+    servers: BTreeMap<String, ServerSettings>,
+    reports: Reports,
 }
+
+/// Each child server's tools, and why it does not start.
+type Reports = Vec<(Option<Vec<Declared>>, Option<String>)>;
 
 /// What all the environments of a host have in common.
 pub(crate) struct Shared {
     pub library: Library,
     pub scheduler: Arc<Scheduler>,
-    pub local: RwLock<(Arc<Folder>, Arc<Variables>)>,
+    pub local: RwLock<Local>,
+}
+
+/// What belongs to this machine, and so is no part of a stored deployment.
+#[derive(Clone, Default)]
+pub(crate) struct Local {
+    pub folder: Arc<Folder>,
+    pub variables: Arc<Variables>,
+    pub servers: Arc<Servers>,
 }
 
 impl Host {
@@ -68,16 +89,18 @@ impl Host {
             .map_err(|error| Error::Setup(format!("{} cannot be made: {error}.", root.join(STATE).display())))?;
         let library =
             Library::new(Sandbox::new(reactor.clone()).map_err(Error::Setup)?, built_ins, state.join("components.db"));
-        let shared = Arc::new(Shared { library, scheduler: Scheduler::start(reactor)?, local: RwLock::default() });
+        let shared =
+            Arc::new(Shared { library, scheduler: Scheduler::start(reactor.clone())?, local: RwLock::default() });
         let store = Sqlite::open(&state.join("environments").join(format!("{environment}.db")))?;
         let environment = Environment::new(shared, Arc::new(store), false);
         let host = Self {
             root,
             environment,
+            reactor,
             deployed: Mutex::new(Deployed { skills: "skills".into(), ..Deployed::default() }),
         };
         host.deploy(&mut host.deployed.lock())?;
-        let folder = host.environment.shared.local.read().0.clone();
+        let folder = host.environment.shared.local.read().folder.clone();
         if let Err(error) = folder.recover(&*host.environment.store) {
             tracing::warn!("A file that was being written when the host stopped cannot be put in place: {error}");
         }
@@ -86,6 +109,43 @@ impl Host {
 
     pub fn environment(&self) -> &Arc<Environment> {
         &self.environment
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn skills_folder(&self) -> PathBuf {
+        self.root.join(&self.deployed.lock().skills)
+    }
+
+    /// Whether the settings name a repository to fetch skills from.
+    pub fn syncs_skills(&self) -> bool {
+        self.deployed.lock().syncs_skills
+    }
+
+    /// Deploys the project's folder as it is now, and logs what is newly wrong with it.
+    pub fn reload(&self) -> Result<()> {
+        let mut deployed = self.deployed.lock();
+        let known = deployed.problems.clone();
+        self.deploy(&mut deployed)?;
+        deployed.problems.iter().filter(|it| !known.contains(it)).for_each(|problem| tracing::warn!("{problem}"));
+        Ok(())
+    }
+
+    /// Starts the child servers, and deploys the tools that they have now.
+    pub fn refresh_servers(&self) -> Result<()> {
+        let servers = self.servers();
+        std::thread::scope(|threads| {
+            for server in servers.values().filter(|server| server.report().1.is_none()) {
+                threads.spawn(|| server.start());
+            }
+        });
+        if self.deployed.lock().reports == self.reports() { Ok(()) } else { self.reload() }
+    }
+
+    pub(crate) fn server_summary(&self, name: &str) -> Option<String> {
+        Some(self.deployed.lock().servers.get(name)?.settings.summary())
     }
 
     /// What is wrong with the project as it was last read.
@@ -112,41 +172,62 @@ impl Host {
     /// Lets the automation that is under way finish, for up to `grace`. The next server picks up what is left.
     pub fn stop(&self, grace: Duration) {
         self.environment.shared.scheduler.stop(grace);
+        self.servers().values().for_each(|server| server.stop());
     }
 
     fn follow_changes(&self) {
-        let mut deployed = self.deployed.lock();
-        if Fingerprint::of(&self.root, &deployed.skills) == deployed.fingerprint {
+        self.servers().values().for_each(Server::tend);
+        let deployed = self.deployed.lock();
+        let look = || Fingerprint::of(&self.root, &deployed.skills);
+        let mut seen = look();
+        if seen == deployed.fingerprint && self.reports() == deployed.reports {
             return;
         }
-        let known = deployed.problems.clone();
-        match self.deploy(&mut deployed) {
-            Ok(()) => deployed
-                .problems
-                .iter()
-                .filter(|it| !known.contains(it))
-                .for_each(|problem| tracing::warn!("{problem}")),
-            Err(error) => {
-                tracing::warn!("{error}\nThe project as it last was keeps serving.");
-                if matches!(error, Error::Store(_)) {
-                    // The files are not at fault, so they are tried again unchanged.
-                    deployed.fingerprint = Fingerprint::default();
-                }
+        // A file that is still being copied, or is removed in order to be replaced, is no news yet.
+        for _ in 0..SETTLING.1 {
+            std::thread::sleep(SETTLING.0);
+            if std::mem::replace(&mut seen, look()) == seen {
+                break;
+            }
+        }
+        drop(deployed);
+        if let Err(error) = self.reload() {
+            tracing::warn!("{error}\nThe project as it last was keeps serving.");
+            if matches!(error, Error::Store(_)) {
+                // The files are not at fault, so they are tried again unchanged.
+                self.deployed.lock().fingerprint = Fingerprint::default();
             }
         }
     }
 
     fn deploy(&self, deployed: &mut Deployed) -> Result<()> {
         // Taken first, so that a change made during the reading is noticed next time.
-        deployed.fingerprint = Fingerprint::of(&self.root, &deployed.skills);
+        (deployed.fingerprint, deployed.reports) = (Fingerprint::of(&self.root, &deployed.skills), self.reports());
         let project = Project::read(&self.root).map_err(|problem| Error::Setup(problem.to_string()))?;
-        let (environment, shared) = (&self.environment, &self.environment.shared);
-        *shared.local.write() = (Arc::new(project.folder(&self.root)), Arc::new(project.variables.clone()));
-        deployed.skills.clone_from(&project.settings.skills);
-        let draft = Draft::of(project, &environment.manifest()?, &shared.library)?;
+        let (environment, shared, settings) = (&self.environment, &self.environment.shared, &project.settings);
+        let (running, variables) = (self.servers(), Arc::new(project.variables.clone()));
+        let server = |(name, written): (&String, &ServerSettings)| {
+            let launch = Launch::new(&written.settings, &self.root, &variables);
+            let unchanged = running.get(name).filter(|server| server.launch == launch).cloned();
+            (name.clone(), unchanged.unwrap_or_else(|| Server::new(name, launch, self.reactor.clone())))
+        };
+        let servers: Arc<Servers> = Arc::new(settings.servers.iter().map(server).collect());
+        *shared.local.write() =
+            Local { folder: Arc::new(project.folder(&self.root)), variables, servers: servers.clone() };
+        (deployed.skills, deployed.servers) = (settings.skills.clone(), settings.servers.clone());
+        deployed.syncs_skills = !settings.sync.is_empty();
+        let draft = Draft::of(project, &environment.manifest()?, &shared.library, &servers)?;
         environment.activate(&draft)?;
         deployed.problems = draft.problems;
         Ok(())
+    }
+
+    fn servers(&self) -> Arc<Servers> {
+        self.environment.shared.local.read().servers.clone()
+    }
+
+    fn reports(&self) -> Reports {
+        self.servers().values().map(|server| server.report()).collect()
     }
 }
 

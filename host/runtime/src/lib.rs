@@ -5,6 +5,7 @@
 
 mod calls;
 mod connection;
+mod connectors;
 mod deployment;
 mod environment;
 mod host;
@@ -16,12 +17,15 @@ mod tools;
 mod work;
 
 pub use connection::{Connection, ConnectionOptions, OWNER, Reply};
+pub use connectors::ConnectorInfo;
+pub use deployment::ConnectorOrigin;
 pub use environment::Environment;
 pub use host::{BuiltIn, Host};
 pub use operator::{CallInDoubt, Resolution, RunSummary};
-pub use project::decode_text;
+pub use project::{Pin, check_connector_name, decode_text, parse_grants};
 pub use stagehost_process::run::{Status as RunStatus, timestamp};
 pub use stagehost_process::{Problem, Severity};
+pub use stagehost_sandbox::{Declared, Kind, Listing, ToolEffect, grants};
 pub use stagehost_store::{Entry, Filter, Origin, Status as EntryStatus};
 pub use tools::{PromptInfo, ToolInfo};
 

@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use stagehost_store::Digest;
-use wasmtime::component::{HasSelf, Linker};
+use wasmtime::component::{HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use crate::bindings::{Job, JobPre};
+use crate::bindings::{Job, JobIndices};
 use crate::cache::Cache;
+use crate::foreign::Functions;
 use crate::instance::Guest;
 use crate::{Effects, Listing};
 
+const OUR_TOOLS: &str = "stagehost:component/tools";
 /// How many calls run at once. Others wait their turn.
 const CONCURRENT_CALLS: u32 = 64;
 /// How deep jobs may call one another, counting the first.
@@ -35,7 +37,18 @@ pub struct Sandbox {
 pub struct Component {
     pub digest: Digest,
     wasm: Mutex<Option<Cow<'static, [u8]>>>,
-    linked: OnceLock<Result<JobPre<Guest>, String>>,
+    linked: OnceLock<Result<Linked, String>>,
+}
+
+pub(crate) struct Linked {
+    pub pre: InstancePre<Guest>,
+    pub exports: Exports,
+}
+
+pub(crate) enum Exports {
+    /// Our own `tools` interface.
+    Tools(JobIndices),
+    Functions(Functions),
 }
 
 impl Component {
@@ -48,6 +61,7 @@ impl Sandbox {
     pub fn new(reactor: tokio::runtime::Handle) -> Result<Arc<Self>, String> {
         let mut config = Config::new();
         config.epoch_interruption(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+        config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
         let pooled = Engine::new(config.clone().allocation_strategy(InstanceAllocationStrategy::Pooling(pool())));
         // The pool reserves a terabyte of address space, which some machines refuse.
         let engine = pooled.or_else(|_| Engine::new(&config)).map_err(|error| format!("{error:#}"))?;
@@ -74,30 +88,63 @@ impl Sandbox {
         if let Some(listing) = self.cache.listing(&component.digest) {
             return Ok(listing);
         }
-        let text = Effects::list(self, component)?;
-        let listing: Listing =
-            serde_json::from_str(&text).map_err(|error| format!("its list of tools is wrong: {error}"))?;
-        if listing.version != 1 {
-            return Err(format!("its list of tools has version {}, which needs a later Stagehost", listing.version));
-        }
+        let listing = self.ask_for_listing(component)?;
         self.cache.keep_listing(&component.digest, &listing);
         Ok(listing)
     }
 
-    pub(crate) fn link<'a>(&self, component: &'a Component) -> Result<&'a JobPre<Guest>, String> {
+    /// As `list`, from the component itself and never from the cache.
+    pub fn ask_for_listing(self: &Arc<Self>, component: &Arc<Component>) -> Result<Listing, String> {
+        let text = match &self.link(component)?.exports {
+            Exports::Tools(tools) => Effects::list(self, component, tools)?,
+            Exports::Functions(functions) => return Ok(functions.listing()),
+        };
+        let mut listing: Listing =
+            serde_json::from_str(&text).map_err(|error| format!("its list of tools is wrong: {error}"))?;
+        if listing.version != 1 {
+            return Err(format!("its list of tools has version {}, which needs a later Stagehost", listing.version));
+        }
+        listing.warnings.clear();
+        listing.tools.iter_mut().for_each(|tool| tool.output_schema = None);
+        Ok(listing)
+    }
+
+    /// Compiles the component, or loads it from the cache, so that its first call need not.
+    pub fn prepare(&self, component: &Component) -> Result<(), String> {
+        self.link(component).map(drop)
+    }
+
+    pub(crate) fn link<'a>(&self, component: &'a Component) -> Result<&'a Linked, String> {
         let linked = component.linked.get_or_init(|| {
             let wasm = component.wasm.lock().take().unwrap_or_default();
             let code = match self.cache.code(&self.engine, &component.digest) {
                 Some(code) => code,
-                None => wasmtime::component::Component::from_binary(&self.engine, &wasm)
-                    .inspect(|code| self.cache.keep_code(&component.digest, code))
-                    .map_err(|error| format!("it is not a whole WebAssembly component: {}", error.root_cause()))?,
+                None => self.compile(&wasm).inspect(|code| self.cache.keep_code(&component.digest, code))?,
             };
             let linker = self.linker.get_or_init(|| linker(&self.engine).map_err(|error| format!("{error:#}")));
-            let ready = linker.as_ref()?.instantiate_pre(&code).and_then(JobPre::new);
-            ready.map_err(|error| format!("it does not fit this host: {error:#}"))
+            let misfit = |error| format!("it does not fit this host: {error:#}");
+            let pre = linker.as_ref()?.instantiate_pre(&code).map_err(misfit)?;
+            let is_ours = code.component_type().exports(&self.engine).any(|(name, _)| name.starts_with(OUR_TOOLS));
+            let exports = match is_ours {
+                true => Exports::Tools(JobIndices::new(&pre).map_err(misfit)?),
+                false => Exports::Functions(Functions::of(&code, &wasm)),
+            };
+            Ok(Linked { pre, exports })
         });
         linked.as_ref().map_err(Clone::clone)
+    }
+
+    fn compile(&self, wasm: &[u8]) -> Result<wasmtime::component::Component, String> {
+        if wasmparser::Parser::is_core_wasm(wasm) {
+            return Err("it is a core module, not a component (in Rust, build it for wasm32-wasip2)".into());
+        }
+        wasmtime::component::Component::from_binary(&self.engine, wasm).map_err(|error| {
+            let cause = error.root_cause().to_string();
+            format!(
+                "it is not a whole WebAssembly component: {}",
+                cause.split(" - expected").next().unwrap_or_default()
+            )
+        })
     }
 
     /// Waits until there is room in the pool for one more call and all that it may call.
@@ -120,7 +167,7 @@ impl Drop for Turn<'_> {
 
 fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    crate::wasi::add_to_linker(&mut linker)?;
     Job::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     Ok(linker)
 }

@@ -1,24 +1,28 @@
 //! Runs components: a fresh instance for each call, with only what it was granted.
 //!
 //! A component reaches the world through [`Effects`] alone. They collect what it read and what it wants
-//! written, and the caller commits that with the call.
+//! written, and the caller commits that with the call. A call to a child MCP server is one such effect.
 
 mod cache;
 mod effects;
 mod engine;
 mod folder;
+mod foreign;
 pub mod grants;
 mod imports;
 mod instance;
 mod network;
 mod secrets;
+pub mod servers;
 mod tool;
+mod waiting;
+mod wasi;
 
 pub use effects::{Aftermath, CallStart, Checkpoint, Effects, Journal, Outside, STATE_FOLDERS, World};
 pub use engine::{Component, Sandbox};
-pub use folder::{Folder, MAX_FILE_BYTES, Staged};
+pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
 pub use secrets::Variables;
-pub use tool::{Declared, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
+pub use tool::{Code, Declared, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
 
 mod bindings {
     wasmtime::component::bindgen!({

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
 use crate::grants::Grants;
 
@@ -24,6 +26,7 @@ impl Variables {
 pub(crate) struct Secrets(Vec<Held>);
 
 struct Held {
+    /// Empty for a part or another spelling of a secret, which is only ever scrubbed.
     name: String,
     placeholder: String,
     value: String,
@@ -31,11 +34,18 @@ struct Held {
 
 impl Secrets {
     pub(crate) fn of(grants: &Grants, variables: &Variables) -> Self {
-        let held = |name: &String| {
-            let value = variables.get(name)?.trim().to_owned();
-            Some(Held { name: name.clone(), placeholder: format!("stagehost-secret-{name}-placeholder"), value })
-        };
-        let mut secrets: Vec<Held> = grants.secrets.keys().filter_map(held).collect();
+        Self::named(&grants.secrets.keys().filter_map(|name| Some((name.clone(), variables.get(name)?))).collect())
+    }
+
+    pub(crate) fn named(values: &BTreeMap<String, String>) -> Self {
+        let mut secrets = Vec::new();
+        for (name, value) in values {
+            let (placeholder, value) = (format!("stagehost-secret-{name}-placeholder"), value.trim().to_owned());
+            let part =
+                |value| Held { name: String::new(), placeholder: format!("stagehost-secret-{name}-part"), value };
+            secrets.extend(secret_parts(&value).map(part));
+            secrets.push(Held { name: name.clone(), placeholder, value });
+        }
         // Longest first, so that a secret that holds another is scrubbed whole.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
         Self(secrets)
@@ -43,7 +53,8 @@ impl Secrets {
 
     /// Each secret's name with its placeholder and its value.
     pub(crate) fn each(&self) -> impl Iterator<Item = (&str, &str, &str)> {
-        self.0.iter().map(|secret| (&*secret.name, &*secret.placeholder, &*secret.value))
+        let named = self.0.iter().filter(|secret| !secret.name.is_empty());
+        named.map(|secret| (&*secret.name, &*secret.placeholder, &*secret.value))
     }
 
     /// A header's value with the secrets swapped in, or the name of one that may not go to this host.
@@ -73,7 +84,7 @@ impl Secrets {
     pub(crate) fn scrub<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let mut bytes = Cow::Borrowed(bytes);
         for secret in &self.0 {
-            let quoted = serde_json::Value::from(&*secret.value).to_string();
+            let quoted = Value::from(&*secret.value).to_string();
             let in_json = &quoted[1..quoted.len() - 1];
             let in_url: String = url::form_urlencoded::byte_serialize(secret.value.as_bytes()).collect();
             for spelling in [&*secret.value, in_json, &in_json.replace('/', "\\/"), &in_url] {
@@ -93,6 +104,21 @@ impl Secrets {
         scrubbed.unwrap_or(text)
     }
 
+    pub(crate) fn scrub_value(&self, value: Value) -> Value {
+        match value {
+            _ if self.0.is_empty() => value,
+            Value::String(text) => self.scrub_text(text).into(),
+            Value::Number(number) if self.0.iter().any(|secret| secret.value == number.to_string()) => {
+                self.scrub_text(number.to_string()).into()
+            }
+            Value::Array(items) => items.into_iter().map(|item| self.scrub_value(item)).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(name, field)| (self.scrub_text(name), self.scrub_value(field))).collect()
+            }
+            other => other,
+        }
+    }
+
     /// As `scrub_text`, and inside Basic credentials too.
     pub(crate) fn scrub_header(&self, header: &str) -> String {
         match basic_credentials(header) {
@@ -100,6 +126,42 @@ impl Secrets {
             None => self.scrub_text(header.to_owned()),
         }
     }
+}
+
+/// Whether a variable's or a header's name suggests that it holds a secret.
+pub(crate) fn sounds_secret(name: &str) -> bool {
+    const ENDINGS: [&str; 14] = [
+        "key",
+        "keys",
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "pass",
+        "pwd",
+        "credential",
+        "credentials",
+        "auth",
+        "authorization",
+        "signature",
+        "cookie",
+    ];
+    let name = name.to_lowercase();
+    let is_telling =
+        |word: &str| ENDINGS.iter().any(|end| word.ends_with(end)) || matches!(word, "sig" | "pat" | "dsn");
+    name.split(['_', '-', '.']).any(is_telling) || name.contains("connection_string") || name.contains("database_ur")
+}
+
+/// The keys and signatures inside a connection string, which a component may use apart from the whole.
+fn secret_parts(value: &str) -> impl Iterator<Item = String> {
+    const SHORTEST_PART: usize = 8;
+    let pairs = value.split(';').chain(value.split([';', '&', '?'])).filter_map(|part| part.split_once('='));
+    // In `SharedAccessSignature=sig=...`, the first parameter follows the name directly.
+    let pairs = pairs.flat_map(|(name, value)| [Some((name, value)), value.split_once('=')]).flatten();
+    let parts = pairs.filter(|(name, part)| sounds_secret(name.trim()) && part.len() >= SHORTEST_PART);
+    parts.flat_map(|(_, part)| {
+        [part.trim().to_owned(), percent_decode_str(part.trim()).decode_utf8_lossy().into_owned()]
+    })
 }
 
 /// The credentials of a `Basic` header, as they are encoded and as text.

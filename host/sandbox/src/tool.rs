@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use stagehost_store::Digest;
 
 use crate::Component;
 use crate::grants::{Grants, Size};
@@ -15,6 +16,9 @@ pub struct Listing {
     pub version: u32,
     pub kind: Kind,
     pub tools: Vec<Declared>,
+    /// What the host found wrong, short of refusing the component.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +36,9 @@ pub struct Declared {
     #[serde(default)]
     pub description: String,
     pub input_schema: Value,
+    /// Of `{"result": ...}`. Only the host sets it, from the type that a plain function returns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
     #[serde(default)]
     pub effect: ToolEffect,
 }
@@ -44,15 +51,42 @@ pub enum ToolEffect {
     Idempotent,
     #[default]
     Write,
+    /// A plain function, which may do anything.
+    Undeclared,
 }
 
-/// A component in a deployment.
+impl ToolEffect {
+    pub fn is_repeatable(self) -> bool {
+        matches!(self, Self::Read | Self::Idempotent)
+    }
+}
+
+/// A component or a child server in a deployment.
+#[derive(Clone)]
 pub struct Installed {
     /// Also the name of its part of the store.
     pub name: String,
     pub kind: Kind,
     pub grants: Grants,
-    pub code: Arc<Component>,
+    /// Its grants came from Wassette's kind of file.
+    pub has_policy_file: bool,
+    pub code: Code,
+}
+
+#[derive(Clone)]
+pub enum Code {
+    Component(Arc<Component>),
+    /// With the digest of its settings.
+    Server(Digest),
+}
+
+impl Code {
+    pub fn digest(&self) -> &Digest {
+        match self {
+            Self::Component(component) => &component.digest,
+            Self::Server(digest) => digest,
+        }
+    }
 }
 
 pub struct Tool {
@@ -93,6 +127,8 @@ pub enum Stop {
     Memory(Size),
     #[error("it put out more than its limit of {0}. Ask for less, or raise `output` under [limits] in its grants")]
     Output(Size),
+    #[error("it wrote more than its limit of {0}. If it needs more, raise `storage` under [limits] in its grants")]
+    Storage(Size),
     #[error("it crashed: {0}")]
     Trap(String),
     /// A request that must not be repeated may or may not have taken effect.

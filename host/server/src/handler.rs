@@ -112,7 +112,9 @@ impl ServerHandler for Handler {
             self.offer_changed.send_replace(());
         }
         let content = vec![ContentBlock::text(reply.text())];
-        Ok(if reply.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
+        let mut result = if reply.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
+        result.structured_content = connection.structured(&request.name, &reply);
+        Ok(result.into())
     }
 
     async fn list_prompts(
@@ -170,9 +172,11 @@ impl ServerHandler for Handler {
 }
 
 fn to_tool(tool: ToolInfo) -> Tool {
-    let schema = if let Value::Object(schema) = tool.input_schema { schema } else { Default::default() };
+    let object = |schema| Arc::new(if let Value::Object(schema) = schema { schema } else { Default::default() });
     let annotations = ToolAnnotations::new().read_only(tool.read_only).idempotent(tool.idempotent);
-    Tool::new(tool.name, tool.description, schema).with_annotations(annotations)
+    let mut listed = Tool::new(tool.name, tool.description, object(tool.input_schema)).with_annotations(annotations);
+    listed.output_schema = tool.output_schema.map(object);
+    listed
 }
 
 fn to_protocol(error: Error) -> ErrorData {

@@ -97,6 +97,10 @@ pub enum EffectKind {
     FileList,
     FileWrite,
     Http,
+    /// A call to a child MCP server.
+    Server,
+    /// The use of folders by `wasi:filesystem`, whose reads and writes the host does not see.
+    Preopens,
     /// A job's call to another component's tool.
     Call,
 }

@@ -2,15 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::decide::{Decision, MODEL_INSTRUCT, MODEL_JUDGE, Purpose, decide, visible_facts};
-use super::{Engine, Refusal, SLICE_ERRORED, SLICE_MISCONFIGURED, SLICE_TOOL_FAILED, size};
-use crate::expression::Scope;
+use super::decide::{Decision, MODEL_INSTRUCT, MODEL_JUDGE, Purpose, decide};
+use super::publication::facts_of;
+use super::{Engine, Refusal, SLICE_MISCONFIGURED, SLICE_TOOL_FAILED, size};
 use crate::run::{Attempt, Stage};
-use crate::{Action, Dialect, Facts, Kind, Outcome, Scenario, Slice};
+use crate::{Action, Facts, Kind, Slice};
 
 /// How often a model outage is ridden out: about eight minutes in the background, a moment while an actor waits.
 const OUTAGE_RETRIES: u32 = 24;
 const OUTAGE_RETRIES_WITH_AN_ACTOR_WAITING: u32 = 3;
+/// An actor who would have to wait longer for a retry is refused, and may try again.
+const LONGEST_WAIT_OF_AN_ACTOR_MS: i64 = 10_000;
 
 /// Where an attempt stands.
 #[derive(Debug, PartialEq)]
@@ -40,15 +42,8 @@ pub struct Failure {
     pub message: String,
     /// The same call may succeed later.
     pub retryable: bool,
-}
-
-/// The events that matched scenarios come to, worked out in full before any is published.
-#[derive(Default)]
-struct Publication<'a> {
-    events: Vec<(&'a str, Facts)>,
-    facts: Facts,
-    /// The reason that an automated slice fails, in spite of any outcomes.
-    failure: Option<String>,
+    /// How long a server has asked to be left alone.
+    pub wait_ms: i64,
 }
 
 impl<'a> Engine<'a> {
@@ -121,100 +116,6 @@ impl<'a> Engine<'a> {
         })
     }
 
-    fn prepare(&self, slice: &Slice, attempt: &Attempt, scenarios: &[&'a Scenario]) -> Result<Publication<'a>, String> {
-        let visible = visible_facts(self.run, slice, attempt);
-        let mut publication = Publication::default();
-        for scenario in scenarios {
-            let is_a_dead_end = scenario.then.is_empty() && self.process.dialect != Dialect::Skill;
-            let report =
-                |error: &str| facts_of(json!({ "sliceName": slice.name, "error": error, "scenarioId": scenario.id }));
-            if let Some(error) = &scenario.error {
-                publication.events.push((SLICE_ERRORED, report(error)));
-                publication.failure.get_or_insert_with(|| error.clone());
-            } else if is_a_dead_end && slice.kind == Kind::Automated {
-                let why = format!("The scenario that matched in \"{}\" has no outcome. Give it one.", slice.name);
-                publication.events.push((SLICE_MISCONFIGURED, report(&why)));
-                publication.failure.get_or_insert(why);
-            } else if self.process.dialect == Dialect::Skill {
-                publication.facts = self.facts_set_by(scenario, attempt, visible.clone())?;
-                let events = scenario.then.iter().map(|outcome| (outcome.event.as_str(), publication.facts.clone()));
-                publication.events.extend(events);
-            } else {
-                for outcome in &scenario.then {
-                    let payload = self.payload_of(slice, outcome, &visible)?;
-                    publication.facts.extend(payload.clone());
-                    publication.events.push((&outcome.event, payload));
-                }
-            }
-        }
-        size::check(&self.run.facts, &publication.facts)?;
-        Ok(publication)
-    }
-
-    /// All that a `SKILL.md` slice sets. Each entry of `set` sees those before it.
-    fn facts_set_by(&self, scenario: &Scenario, attempt: &Attempt, mut visible: Facts) -> Result<Facts, String> {
-        let mut facts = attempt.handed.clone();
-        facts.extend(attempt.found.clone());
-        for (name, template) in &scenario.set {
-            let value = template.render(Scope { facts: &visible, args: None, now: self.moment.now });
-            let value = value.map_err(|error| format!("The fact \"{name}\" cannot be set: {error}"))?;
-            visible.insert(name.clone(), value.clone());
-            facts.insert(name.clone(), value);
-        }
-        Ok(facts)
-    }
-
-    fn payload_of(&self, slice: &Slice, outcome: &Outcome, visible: &Facts) -> Result<Facts, String> {
-        let mut payload = Facts::new();
-        for fact in &outcome.facts {
-            let work_out = |formula: &Option<crate::outcome::Formula>| {
-                let value = formula.as_ref().map(|formula| formula.evaluate(visible, self.moment.now)).transpose();
-                value.map(Option::flatten).map_err(|error| format!("The fact \"{}\" cannot be set: {error}", fact.name))
-            };
-            let current = || visible.get(&fact.name).filter(|value| !value.is_null()).cloned();
-            let value = match work_out(&fact.calculated)?.or_else(current) {
-                Some(value) => Some(value),
-                None => work_out(&fact.default)?.or_else(|| (slice.kind == Kind::Interface).then(|| "".into())),
-            };
-            payload.extend(value.map(|value| (fact.name.clone(), value)));
-        }
-        Ok(payload)
-    }
-
-    /// Publishes, and returns whether the opening closed rather than failed.
-    fn carry_out(&mut self, slice: &Slice, number: u32, attempt: &Attempt, publication: Publication<'_>) -> bool {
-        let Publication { events, facts, failure } = publication;
-        let has_outcomes = events.iter().any(|(event, _)| !super::HOST_EVENTS.contains(event));
-        let is_the_first = self.run.closed.is_empty();
-        match &failure {
-            None => self.close(number, Some(&attempt.actor)),
-            // With its outcomes out, there is nothing that a retry could do but publish them twice.
-            Some(why) if has_outcomes => self.set(number, Stage::Failed { why: why.clone() }, None),
-            Some(why) => {
-                let afresh = Attempt { actor: attempt.actor.clone(), ..Attempt::default() };
-                self.set(number, Stage::Failed { why: why.clone() }, Some(afresh));
-            }
-        }
-        if failure.is_some() && has_outcomes {
-            self.run.closed.entry(slice.name.clone()).or_default().after = self.run.last_event;
-        }
-        for (name, value) in facts {
-            let is_passed_on = self.process.dialect != Dialect::Skill && self.run.facts.get(&name) == Some(&value);
-            if attempt.found.contains_key(&name) || (slice.kind == Kind::Automated && !is_passed_on) {
-                self.run.fixed.insert(name.clone());
-            }
-            self.run.facts.insert(name, value);
-        }
-        self.run.streak = if slice.kind == Kind::Automated { self.run.streak + 1 } else { 0 };
-        for (event, payload) in events {
-            self.publish(event, self.source(slice), payload);
-        }
-        if is_the_first && slice.starts_a_run() {
-            self.open_other_entries(slice, &attempt.actor);
-        }
-        failure.is_none()
-    }
-
     fn call_failed(&mut self, slice: &'a Slice, number: u32, purpose: &Purpose, failure: Failure) -> Progress {
         let job = match purpose {
             Purpose::Job(index) => slice.jobs.get(*index),
@@ -229,8 +130,11 @@ impl<'a> Engine<'a> {
         let now = self.moment.now;
         let Some(opening) = self.opening_mut(number) else { return Progress::Stopped };
         let Some(attempt) = &mut opening.attempt else { return Progress::Stopped };
-        if attempt.failures < retries {
-            opening.stage = Stage::Working { not_before: now + (100 << attempt.failures.min(16)).min(longest_pause) };
+        if attempt.failures < retries
+            && (slice.kind != Kind::Interface || failure.wait_ms <= LONGEST_WAIT_OF_AN_ACTOR_MS)
+        {
+            let pause = (100 << attempt.failures.min(16)).min(longest_pause).max(failure.wait_ms);
+            opening.stage = Stage::Working { not_before: now + pause };
             attempt.failures += 1;
             return Progress::Working(number);
         }
@@ -313,12 +217,5 @@ impl Action {
                 outputs.iter().filter_map(|name| Some((name.clone(), result.get(name)?.clone()))).collect()
             }
         }
-    }
-}
-
-fn facts_of(object: Value) -> Facts {
-    match object {
-        Value::Object(facts) => facts,
-        _ => Facts::new(),
     }
 }

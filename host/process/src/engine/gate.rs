@@ -43,14 +43,14 @@ pub fn may_act(slice: &Slice, run: &Run, actor: &Actor) -> Result<(), Refusal> {
     }
 }
 
-/// Whether `opening` lets `actor` call a gated tool. `None` if its slice does not list the tool.
+/// Whether `opening` lets `actor` call the gated tool that has these names. `None` if its slice does not list the tool.
 pub fn unlocks(
     (process, run, opening): (&Process, &Run, &Opening),
     actor: &Actor,
-    (tool, arguments): (&str, &Value),
+    (names, arguments): (&[&str], &Value),
     now: i64,
 ) -> Option<Result<(), Refusal>> {
-    let covers = |pattern: &str| WildMatch::new(pattern).matches(tool);
+    let covers = |pattern: &str| names.iter().any(|name| WildMatch::new(pattern).matches(name));
     let slice = process.slice(&opening.slice)?;
     let is_open = opening.stage == Stage::Open && !opening.has_expired(now);
     if !is_open || !slice.allowed_tools.iter().any(|pattern| covers(pattern)) {

@@ -1,5 +1,7 @@
 //! A call's last commit: its result, its writes, and what follows for its run.
 
+use std::time::Duration;
+
 use serde_json::Value;
 use stagehost_process::engine::{Failure, Progress, Refusal};
 use stagehost_sandbox::{Aftermath, ToolError, World};
@@ -73,7 +75,7 @@ impl Flight {
         }
         commit.entry.effects = std::mem::take(&mut aftermath.effects);
         commit.keep_blobs(std::mem::take(&mut aftermath.blobs))?;
-        let (reply, next) = self.conclude(commit, ending)?;
+        let (reply, next) = self.conclude(commit, ending, aftermath.retry_after)?;
         drop(abandoned);
         Ok(Some(match staged.map_or(Ok(()), |staged| staged.apply()) {
             Ok(()) => (reply, next),
@@ -91,20 +93,25 @@ impl Flight {
         let commit = self.begin(&environment)?;
         match self.standing(&commit)? {
             Standing::Stale | Standing::Lost => Ok(withdrawn()),
-            Standing::Good | Standing::Refused(_) => self.conclude(commit, ending),
+            Standing::Good | Standing::Refused(_) => self.conclude(commit, ending, Duration::ZERO),
         }
     }
 
-    fn conclude(&mut self, mut commit: Commit<'_>, ending: Ending) -> Result<(Reply, Next)> {
+    fn conclude(&mut self, mut commit: Commit<'_>, ending: Ending, wait: Duration) -> Result<(Reply, Next)> {
         let (seq, call) = (commit.entry.seq, &mut self.call);
-        let failure = |message: String, retryable| Err(Failure { tool: call.tool.clone(), message, retryable });
+        let wait_ms = wait.as_millis() as i64;
+        let failure =
+            |message: String, retryable| Err(Failure { tool: call.tool.clone(), message, retryable, wait_ms });
         let (status, reply, answer) = match ending {
             Ending::Result(result) => (Status::Ok, Reply::success(result.clone()), Some(Ok(result))),
             Ending::Refused(refusal) => {
                 (Status::Refused, Reply::refusal(refusal.to_string()), Some(failure(refusal.to_string(), false)))
             }
             Ending::Failed(ToolError { message, retryable, body }) => {
-                let reply = if body.is_null() { Reply::refusal(&message) } else { Reply { is_error: true, body } };
+                let mut reply = if body.is_null() { Reply::refusal(&message) } else { Reply { is_error: true, body } };
+                if wait_ms > 0 && reply.body.is_object() {
+                    reply.body["retryAfterSeconds"] = wait_ms.unsigned_abs().div_ceil(1_000).into();
+                }
                 (Status::Error, reply, Some(failure(message, retryable)))
             }
             Ending::InDoubt(why) => {

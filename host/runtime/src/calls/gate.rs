@@ -29,7 +29,7 @@ pub(super) fn admit(
     if !deployment.is_gated(tool) {
         return Ok(None);
     }
-    let (actor, mut reasons) = (deployment.actor(actor), Vec::new());
+    let (actor, names, mut reasons) = (deployment.actor(actor), deployment.names_of(tool), Vec::new());
     for document in each_document(view, Scan::under(keys::UNLOCKS, 64)) {
         let (key, value) = document?;
         let id: OpeningId = decode(&key, &value)?;
@@ -37,7 +37,7 @@ pub(super) fn admit(
         let (Some(process), Some(opening)) = (environment.process_of(&run, view)?, run.opening(id.number)) else {
             continue;
         };
-        match unlocks((&process, &run, opening), &actor, (name, arguments), now) {
+        match unlocks((&process, &run, opening), &actor, (&names, arguments), now) {
             Some(Ok(())) => return Ok(Some((run.id.clone(), opening.slice.clone()))),
             Some(Err(refusal)) if reasons.len() < REASONS_SHOWN => {
                 reasons.push(format!("In run {}: {refusal}", run.id))
@@ -46,7 +46,7 @@ pub(super) fn admit(
         }
     }
     if reasons.is_empty() {
-        let lists_it = |patterns: &[String]| patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name));
+        let lists_it = |all: &[String]| all.iter().any(|it| names.iter().any(|name| WildMatch::new(it).matches(name)));
         let slices = deployment.slice_tools.iter().filter(|it| lists_it(&it.slice().allowed_tools));
         let slices: Vec<_> = slices.map(|it| format!("\"{}\" of {}", it.slice().name, it.of.process.name)).collect();
         reasons.push(match slices.is_empty() {

@@ -19,7 +19,7 @@ use stagehost_process::engine::{
 };
 use stagehost_process::run::{Opening, Run};
 use stagehost_sandbox::{
-    Aftermath, CallStart, Effects, Installed, Kind, Outside, Stop, Tool, ToolError, Toolbox, World,
+    Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Stop, Tool, ToolError, Toolbox, World,
 };
 use stagehost_store::{Digest, Origin};
 
@@ -186,12 +186,11 @@ impl Flight {
             }
         }
         drop(view);
-        let pinned = call.code.get_or_insert_with(|| tool.component.code.digest.clone());
-        if *pinned != tool.component.code.digest
+        let pinned = call.code.get_or_insert_with(|| tool.component.code.digest().clone());
+        if pinned != tool.component.code.digest()
             && let Some(code) = environment.shared.library.component(pinned)?
         {
-            let Installed { name, kind, grants, .. } = &*tool.component;
-            let component = Arc::new(Installed { name: name.clone(), kind: *kind, grants: grants.clone(), code });
+            let component = Arc::new(Installed { code: Code::Component(code), ..(*tool.component).clone() });
             tool = Arc::new(Tool { name: tool.name.clone(), declared: tool.declared.clone(), component });
         }
         let outside = outside_for(environment, &deployment, &tool);
@@ -247,7 +246,7 @@ impl Flight {
             return Ok(if wanted == self.asked { Standing::Good } else { Standing::Stale });
         }
         let deployment = environment.deployment(view)?;
-        let Some(tool) = deployment.tools.get(&call.tool).filter(|_| call.code.is_some()) else {
+        let Some(tool) = deployment.tool(&call.tool).filter(|_| call.code.is_some()) else {
             return Ok(Standing::Good);
         };
         match gate::admit((environment, view, &deployment), &call.actor, (tool, &call.arguments), commit.now()) {

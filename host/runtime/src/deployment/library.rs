@@ -9,6 +9,7 @@ use stagehost_process::{Problem, Process, Prompt, Severity, load_folder};
 use stagehost_sandbox::{Component, Listing, Sandbox};
 use stagehost_store::{Digest, Durability, Sqlite, Store, View, decode, encode};
 
+use super::components::usable;
 use crate::project::Source;
 use crate::{BuiltIn, Result};
 
@@ -84,31 +85,55 @@ impl Library {
     }
 
     /// Compiles a component and stores it, unless it cannot be used: then it gives the reason.
-    pub(crate) fn add_component(&self, wasm: Vec<u8>) -> Result<Result<(Digest, Listing), String>> {
-        let component = Component::new(wasm.clone().into());
-        let listing = match self.sandbox.list(&component) {
+    ///
+    /// One that has been deployed before is loaded by its first call, so that a command need not load them all.
+    pub(crate) fn add_component(
+        &self,
+        wasm: Vec<u8>,
+        is_new: impl Fn(&Digest) -> bool,
+    ) -> Result<Result<(Arc<Component>, Listing), String>> {
+        let fresh = Component::new(wasm.clone().into());
+        let known = self.known(&fresh.digest);
+        let component = known.clone().unwrap_or(fresh);
+        let prepared = if is_new(&component.digest) { self.sandbox.prepare(&component) } else { Ok(()) };
+        let listing = match prepared.and_then(|()| self.inspect(&component)) {
             Ok(listing) => listing,
             Err(why) => return Ok(Err(why)),
         };
-        if self.known(&component.digest).is_none() {
-            let store = self.store()?;
-            let mut transaction = store.write()?;
-            transaction.put_blob(&component.digest, &wasm)?;
-            transaction.commit(Durability::Synced)?;
+        if known.is_none() || self.built_ins.iter().any(|(_, code)| code.digest == component.digest) {
+            self.keep(&component.digest, &wasm)?;
+            self.remember(&component);
         }
-        Ok(Ok((component.digest.clone(), listing)))
+        Ok(Ok((component, listing)))
+    }
+
+    pub(crate) fn inspect(&self, component: &Arc<Component>) -> Result<Listing, String> {
+        let listing = usable(self.sandbox.list(component)?)?;
+        match listing.tools.is_empty() && listing.warnings.is_empty() {
+            true => Err("it has no tools, and exports no function that could be one".into()),
+            false => Ok(listing),
+        }
     }
 
     pub(crate) fn component(&self, digest: &Digest) -> Result<Option<Arc<Component>>> {
         if let Some(component) = self.known(digest) {
             return Ok(Some(component));
         }
-        let Some(wasm) = self.store()?.read()?.blob(digest)? else { return Ok(None) };
-        let component = Component::new(wasm.into());
+        let wasm = self.store()?.read()?.blob(digest)?;
+        Ok(wasm.map(|wasm| Component::new(wasm.into())).inspect(|component| self.remember(component)))
+    }
+
+    fn keep(&self, digest: &Digest, wasm: &[u8]) -> Result<()> {
+        let store = self.store()?;
+        let mut transaction = store.write()?;
+        transaction.put_blob(digest, wasm)?;
+        Ok(transaction.commit(Durability::Synced)?)
+    }
+
+    fn remember(&self, component: &Arc<Component>) {
         let mut components = self.components.lock();
         components.retain(|_, component| component.strong_count() > 0);
-        components.insert(digest.clone(), Arc::downgrade(&component));
-        Ok(Some(component))
+        components.insert(component.digest.clone(), Arc::downgrade(component));
     }
 
     fn known(&self, digest: &Digest) -> Option<Arc<Component>> {

@@ -1,19 +1,19 @@
 //! A deployment as it is stored, and how one is made from a project.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use stagehost_process::{Problem, Severity};
 use stagehost_sandbox::grants::Grants;
-use stagehost_sandbox::{Declared, Kind, Listing};
+use stagehost_sandbox::servers::Servers;
+use stagehost_sandbox::{Component, Declared, Kind};
 use stagehost_store::Digest;
 
 use super::library::Library;
 use super::names::fit;
-use crate::project::{CONNECTORS, DropIn, Gate, Project, Source, parse_toml};
-use crate::{Error, Result, tools};
-
-const MAX_TOOLS_OF_A_COMPONENT: usize = 1_000;
+use crate::project::{Gate, Project, Source};
+use crate::{Result, tools};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -26,49 +26,53 @@ pub(crate) struct Manifest {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ComponentEntry {
+    pub origin: ConnectorOrigin,
+    /// For a server, that of its settings.
     pub code: Digest,
-    /// Its code comes with the host, and is not stored.
-    pub built_in: bool,
     pub kind: Kind,
     pub grants: Grants,
+    pub has_policy_file: bool,
     /// Each tool with the name that it was assigned.
     pub tools: Vec<(String, Declared)>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ConnectorOrigin {
+    /// Its code comes with the host, and is not stored.
+    BuiltIn,
+    DropIn,
+    Server,
+}
+
 /// A manifest, with the sources that it names and all that was wrong with the project.
+#[derive(Default)]
 pub(crate) struct Draft {
     pub manifest: Manifest,
     pub sources: Vec<Source>,
     pub problems: Vec<Problem>,
+    /// Keeps new components loaded until the deployment has them.
+    pub compiled: Vec<Arc<Component>>,
 }
 
 impl Draft {
     /// What is broken in `project` stays as it is in `earlier`, if it is there.
-    pub(crate) fn of(project: Project, earlier: &Manifest, library: &Library) -> Result<Self> {
+    pub(crate) fn of(project: Project, earlier: &Manifest, library: &Library, servers: &Servers) -> Result<Self> {
         let Project { settings, skills, connectors, problems, .. } = project;
         let manifest = Manifest { gate: settings.gate, actors: settings.actors, ..Manifest::default() };
-        let mut draft = Self { manifest, sources: Vec::new(), problems };
+        let mut draft = Self { manifest, problems, ..Self::default() };
         for (name, source) in skills {
             let digest = source.and_then(|source| draft.add_source(source, &settings.skills, library));
             let digest =
                 digest.or_else(|| draft.keep(earlier.skills.get(&name), &format!("{}/{name}", settings.skills)));
             draft.manifest.skills.extend(digest.map(|digest| (name, digest)));
         }
-        for (built_in, code) in library.built_ins() {
-            let broken =
-                |why: String| Error::Setup(format!("The built-in component {} is broken: {why}", built_in.name));
-            let listing = library.sandbox.list(code).map_err(broken)?;
-            let grants = parse_toml(built_in.name, built_in.grants).map_err(|problem| broken(problem.to_string()))?;
-            draft
-                .manifest
-                .components
-                .insert(built_in.name.to_owned(), entry(code.digest.clone(), true, listing, grants));
+        draft.add_built_ins(&connectors, library)?;
+        for connector in connectors {
+            draft.add_connector(connector, earlier, library)?;
         }
-        for (name, drop_in) in connectors {
-            let added = drop_in.map(|drop_in| draft.add_component(&name, drop_in, library)).transpose()?.flatten();
-            let kept = earlier.components.get(&name).filter(|entry| !entry.built_in);
-            let entry = added.or_else(|| draft.keep(kept, &format!("{CONNECTORS}/{name}.wasm")));
-            draft.manifest.components.extend(entry.map(|entry| (name, entry)));
+        for (server, written) in servers.values().zip(settings.servers.values()) {
+            draft.add_server(server, written, earlier);
         }
         draft.manifest.assign_names(earlier);
         Ok(draft)
@@ -86,60 +90,11 @@ impl Draft {
         skill.problems.iter().all(|problem| problem.severity != Severity::Error).then_some(digest)
     }
 
-    fn add_component(&mut self, name: &str, drop_in: DropIn, library: &Library) -> Result<Option<ComponentEntry>> {
-        let DropIn { file, wasm, grants } = drop_in;
-        if self.manifest.components.get(name).is_some_and(|entry| entry.built_in) {
-            self.problems.push(Problem::error(
-                &file,
-                1,
-                format!("\"{name}\" is the name of a built-in component"),
-                "Rename the file.",
-            ));
-            return Ok(None);
-        }
-        match library.add_component(wasm)?.and_then(|(code, listing)| Ok((code, usable(listing)?))) {
-            Ok((code, listing)) => Ok(Some(entry(code, false, listing, grants))),
-            Err(why) => {
-                self.problems.push(Problem::error(
-                    &file,
-                    1,
-                    why,
-                    "Copy the file again, or build it again as a component.",
-                ));
-                Ok(None)
-            }
-        }
-    }
-
-    fn keep<T: Clone>(&mut self, earlier: Option<&T>, shown: &str) -> Option<T> {
+    pub(super) fn keep<T: Clone>(&mut self, earlier: Option<&T>, shown: &str) -> Option<T> {
         let message = if earlier.is_some() { "its last good version keeps serving" } else { "it is not served" };
         self.problems.push(Problem::warning(shown, 1, message, "Mend the errors above."));
         earlier.cloned()
     }
-}
-
-fn entry(code: Digest, built_in: bool, listing: Listing, grants: Grants) -> ComponentEntry {
-    let tools = listing.tools.into_iter().map(|tool| (String::new(), tool)).collect();
-    ComponentEntry { code, built_in, kind: listing.kind, grants, tools }
-}
-
-fn usable(listing: Listing) -> Result<Listing, String> {
-    if listing.tools.len() > MAX_TOOLS_OF_A_COMPONENT {
-        return Err(format!("it has more than {MAX_TOOLS_OF_A_COMPONENT} tools"));
-    }
-    let mut names = BTreeSet::new();
-    for tool in &listing.tools {
-        if !names.insert(&tool.name) {
-            return Err(format!("it has two tools called \"{}\"", tool.name));
-        }
-        if tool.input_schema["type"] != "object" || stagehost_process::engine::is_too_deep(&tool.input_schema) {
-            return Err(format!(
-                "the inputSchema of \"{}\" is not of the type \"object\", or nests too deeply",
-                tool.name
-            ));
-        }
-    }
-    Ok(listing)
 }
 
 impl Manifest {
@@ -147,7 +102,7 @@ impl Manifest {
     fn assign_names(&mut self, earlier: &Manifest) {
         let mut taken: BTreeSet<String> = tools::names().map(String::from).collect();
         let mut components: Vec<_> = self.components.iter_mut().collect();
-        components.sort_by_key(|(_, entry)| !entry.built_in);
+        components.sort_by_key(|(_, entry)| entry.origin);
         for (component, entry) in &mut components {
             let before = earlier.components.get(*component).map_or(&[][..], |entry| &entry.tools);
             for (name, tool) in &mut entry.tools {

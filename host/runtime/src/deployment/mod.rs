@@ -1,8 +1,10 @@
 //! What an environment runs: processes, components, grants, the gate and the names of tools.
 
+mod components;
 mod library;
 mod manifest;
 mod names;
+mod schemas;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,11 +15,12 @@ use stagehost_process::facts::coerce_arguments;
 use stagehost_process::names::did_you_mean;
 use stagehost_process::run::Pin;
 use stagehost_process::{Kind, Process, Prompt, Slice};
-use stagehost_sandbox::{Installed, Tool, Toolbox};
+use stagehost_sandbox::{Code, Declared, Installed, Tool, Toolbox};
 use stagehost_store::{Digest, View, decode};
 use wildmatch::WildMatch;
 
 pub(crate) use library::Library;
+pub use manifest::ConnectorOrigin;
 pub(crate) use manifest::{Draft, Manifest};
 
 use crate::{OWNER, Result, tools};
@@ -57,17 +60,20 @@ impl Deployment {
         let manifest: Manifest = decode("deployment", &view.known_blob(&digest)?)?;
         let mut tools = BTreeMap::new();
         for (name, entry) in &manifest.components {
-            // Another version of the host may have made the deployment, so built-ins are found by name.
-            let code = match entry.built_in {
-                true => {
-                    library.built_ins().iter().find(|(built_in, _)| built_in.name == name).map(|(_, code)| code.clone())
+            let code = match entry.origin {
+                // Another version of the host may have made the deployment, so built-ins are found by name.
+                ConnectorOrigin::BuiltIn => {
+                    let found = library.built_ins().iter().find(|(built_in, _)| built_in.name == name);
+                    found.map(|(_, code)| Code::Component(code.clone()))
                 }
-                false => library.component(&entry.code)?,
+                ConnectorOrigin::DropIn => library.component(&entry.code)?.map(Code::Component),
+                ConnectorOrigin::Server => Some(Code::Server(entry.code.clone())),
             };
             let Some(code) = code else { continue };
-            let component =
-                Arc::new(Installed { name: name.clone(), kind: entry.kind, grants: entry.grants.clone(), code });
+            let (kind, grants, has_policy_file) = (entry.kind, entry.grants.clone(), entry.has_policy_file);
+            let component = Arc::new(Installed { name: name.clone(), kind, grants, has_policy_file, code });
             for (name, declared) in entry.tools.iter().cloned() {
+                let declared = Declared { effect: entry.grants.effect_of(&declared), ..declared };
                 tools.insert(name.clone(), Arc::new(Tool { name, declared, component: component.clone() }));
             }
         }
@@ -98,6 +104,18 @@ impl Deployment {
     pub(crate) fn actor(&self, name: &str) -> Actor {
         let roles = self.manifest.actors.get(name).cloned().unwrap_or_default();
         Actor { name: name.to_owned(), roles, has_every_role: name == OWNER }
+    }
+
+    /// A tool by its name, or by its name in full if that had to be shortened or tidied for clients.
+    pub(crate) fn tool(&self, name: &str) -> Option<&Arc<Tool>> {
+        let by_full_name = || self.tools.get(&names::fit(name, |_| false)).filter(|tool| tool.declared.name == name);
+        self.tools.get(name).or_else(by_full_name)
+    }
+
+    /// The names that `tool` is called by.
+    pub(crate) fn names_of<'a>(&self, tool: &'a Tool) -> [&'a str; 2] {
+        let is_its_own = self.tool(&tool.declared.name).is_some_and(|found| found.name == tool.name);
+        [&tool.name, if is_its_own { &tool.declared.name } else { &tool.name }]
     }
 
     /// A pattern for the name that a tool declares holds too, so a clash of names cannot take it out of the gate.
@@ -145,7 +163,7 @@ pub(crate) fn slice_in<'a>(process: &'a Process, id: &str) -> Option<&'a Slice> 
 
 impl Toolbox for Deployment {
     fn prepare(&self, name: &str, arguments: &mut Value) -> Result<Arc<Tool>, String> {
-        let Some(tool) = self.tools.get(name) else {
+        let Some(tool) = self.tool(name) else {
             return Err(format!(
                 "There is no tool \"{name}\".{}",
                 did_you_mean(name, self.tools.keys().map(String::as_str))

@@ -1,39 +1,144 @@
 //! Gathers the components in `connectors/`, each with its grants.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use stagehost_process::Problem;
-use stagehost_sandbox::grants::Grants;
+use stagehost_sandbox::grants::{Grants, Policy};
+use stagehost_store::Digest;
 
-use super::files_under;
-use super::text::{read_bytes, read_toml};
+use super::text::{parse_toml, parse_yaml, read_bytes, read_json, read_text};
 
 pub(crate) const CONNECTORS: &str = "connectors";
 const MAX_COMPONENT_BYTES: u64 = 128 << 20;
+const LONGEST_NAME: usize = 100;
 
+/// The endings of a connector's files, in the order of `Files`.
+const ENDINGS: [&str; 5] = [".wasm", ".toml", ".policy.yaml", ".policy.yml", ".pin"];
+
+/// What `connectors/` holds under one name.
+pub(crate) enum Connector {
+    DropIn(DropIn),
+    /// A grants file alone, as JSON. For a built-in, it adds to the grants that come with that.
+    Grants {
+        file: String,
+        grants: Option<Value>,
+    },
+}
+
+/// A part is `None` if it could not be read, which has been reported.
 pub(crate) struct DropIn {
     /// From the project.
     pub file: String,
-    pub wasm: Vec<u8>,
-    pub grants: Grants,
+    pub wasm: Option<Vec<u8>>,
+    pub grants: Option<Grants>,
+    pub has_policy_file: bool,
 }
 
-pub(super) fn read(root: &Path, problems: &mut Vec<Problem>) -> Vec<(String, Option<DropIn>)> {
-    let folder = root.join(CONNECTORS);
-    let is_a_component = |path: &Path| {
-        path.parent() == Some(&folder) && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("wasm"))
-    };
-    let read_one = |path: std::path::PathBuf| {
-        let name = path.file_stem()?.to_string_lossy().into_owned();
-        let file = format!("{CONNECTORS}/{}", path.file_name()?.to_string_lossy());
-        let grants = read_toml(root, &format!("{CONNECTORS}/{name}.toml"));
-        match grants.and_then(|grants| Ok((read_bytes(root, &file, MAX_COMPONENT_BYTES)?, grants))) {
-            Ok((wasm, grants)) => Some((name, Some(DropIn { file, wasm: wasm?, grants }))),
-            Err(problem) => {
-                problems.push(problem);
-                Some((name, None))
-            }
+/// `connectors/NAME.pin`: the only bytes that `NAME.wasm` may have, and where they came from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    pub version: u32,
+    /// As in `sha256:HEX`.
+    pub digest: String,
+    #[serde(default)]
+    pub source: String,
+}
+
+type Files = [Option<String>; ENDINGS.len()];
+
+pub(super) fn read(root: &Path, problems: &mut Vec<Problem>) -> Vec<(String, Connector)> {
+    let mut found: BTreeMap<String, Files> = BTreeMap::new();
+    for path in files(root) {
+        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if let Some((name, kind)) = split_name(&file) {
+            found.entry(name.to_owned()).or_default()[kind] = Some(format!("{CONNECTORS}/{file}"));
         }
+    }
+    let read_one = |(name, files): (String, Files)| Some((name.clone(), read_connector(root, &name, files, problems)?));
+    found.into_iter().filter_map(read_one).collect()
+}
+
+/// Those directly in the folder that belong to a connector, sorted.
+pub(super) fn files(root: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(root.join(CONNECTORS)).into_iter().flatten().flatten();
+    let wanted = entries.filter(|entry| split_name(&entry.file_name().to_string_lossy()).is_some());
+    let mut paths: Vec<_> = wanted.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+fn split_name(file: &str) -> Option<(&str, usize)> {
+    let lower = Some(file.to_ascii_lowercase()).filter(|file| !file.starts_with('.'))?;
+    let kind = ENDINGS.iter().position(|ending| lower.ends_with(ending))?;
+    Some((&file[..file.len() - ENDINGS[kind].len()], kind))
+}
+
+fn read_connector(root: &Path, name: &str, files: Files, problems: &mut Vec<Problem>) -> Option<Connector> {
+    let [wasm, own, policy, short_policy, pin] = files;
+    let policy = policy.or(short_policy);
+    if let (Some(own), Some(policy)) = (&own, &policy) {
+        problems.push(Problem::warning(policy, 1, format!("it is ignored, since there is {own}"), "Keep one of them."));
+    }
+    let text_of = |file: &str| Ok(read_text(root, file)?.unwrap_or_default());
+    let Some(file) = wasm else {
+        let file = own?;
+        let grants = text_of(&file).and_then(|text| parse_grants(&file, &text).and_then(|_| parse_toml(&file, &text)));
+        return Some(Connector::Grants { file, grants: grants.map_err(|problem| problems.push(problem)).ok() });
     };
-    files_under(&folder).filter(|path| is_a_component(path)).filter_map(read_one).collect()
+    if let Err(why) = check_connector_name(name) {
+        problems.push(Problem::error(&file, 1, why, "Rename the file."));
+        return None;
+    }
+    let has_policy_file = own.is_none() && policy.is_some();
+    let grants = own.or(policy).map_or(Ok(Grants::default()), |file| parse_grants(&file, &text_of(&file)?));
+    let grants = grants.map_err(|problem| problems.push(problem)).ok();
+    let wasm = read_pinned(root, &file, pin.as_deref()).map_err(|problem| problems.push(problem)).ok();
+    Some(Connector::DropIn(DropIn { file, wasm, grants, has_policy_file }))
+}
+
+fn read_pinned(root: &Path, file: &str, pin_file: Option<&str>) -> Result<Vec<u8>, Problem> {
+    let gone = || Problem::error(file, 1, "it cannot be opened", "If it is a link, mend or remove it.");
+    let wasm = read_bytes(root, file, MAX_COMPONENT_BYTES)?.ok_or_else(gone)?;
+    let Some(pin_file) = pin_file else { return Ok(wasm) };
+    let digest = format!("sha256:{}", Digest::of(&wasm));
+    match read_pin(root, pin_file)?.filter(|pin| !pin.digest.trim().eq_ignore_ascii_case(&digest)) {
+        None => Ok(wasm),
+        Some(pin) => Err(Problem::error(
+            file,
+            1,
+            format!("its digest is {digest}, but it is pinned to {}", pin.digest),
+            format!("If you trust this file, add it with `stagehost connector add`, or delete {pin_file}."),
+        )),
+    }
+}
+
+pub(crate) fn read_pin(root: &Path, file: &str) -> Result<Option<Pin>, Problem> {
+    match read_json::<Option<Pin>>(root, file, r#"{"version": 1, "digest": "sha256:..."}"#)? {
+        Some(pin) if pin.version != 1 => {
+            Err(Problem::error(file, 1, format!("it has the version {}", pin.version), "Upgrade Stagehost."))
+        }
+        pin => Ok(pin),
+    }
+}
+
+/// A grants file, or one of Wassette's policy files if `file` is named like YAML.
+pub fn parse_grants(file: &str, text: &str) -> Result<Grants, Problem> {
+    let fix = "Correct that line; docs/connectors.md has the keys.";
+    let parsed = match [".yaml", ".yml"].iter().any(|ending| file.to_ascii_lowercase().ends_with(ending)) {
+        true => parse_yaml::<Policy>(file, text).map(|policy| policy.into_grants(CONNECTORS)),
+        false => parse_toml(file, text),
+    };
+    parsed.map_err(|problem| Problem { fix: fix.into(), ..problem })
+}
+
+/// The name is that of its files and of its part of the store.
+pub fn check_connector_name(name: &str) -> Result<(), String> {
+    let is_plain = |letter: char| !letter.is_control() && !"/\\:".contains(letter);
+    match (1..=LONGEST_NAME).contains(&name.len()) && !name.starts_with('.') && name.chars().all(is_plain) {
+        true => Ok(()),
+        false => Err(format!("a connector's name has 1 to {LONGEST_NAME} bytes, no / \\ or :, and no dot in front")),
+    }
 }

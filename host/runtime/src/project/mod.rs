@@ -1,6 +1,7 @@
 //! Reads a project's folder. What is broken is reported and left out, and the rest still loads.
 
 mod connectors;
+mod servers;
 mod settings;
 mod skills;
 mod text;
@@ -9,10 +10,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use stagehost_process::Problem;
-use stagehost_sandbox::{Folder, Variables};
+use stagehost_sandbox::{Folder, Reserved, Variables};
 
-pub(crate) use connectors::{CONNECTORS, DropIn};
-pub(crate) use settings::{Gate, Settings};
+pub(crate) use connectors::{CONNECTORS, Connector, DropIn, read_pin};
+pub use connectors::{Pin, check_connector_name, parse_grants};
+pub(crate) use settings::{Gate, ServerSettings, Settings};
 pub(crate) use skills::Source;
 pub use text::decode_text;
 pub(crate) use text::parse_toml;
@@ -20,6 +22,8 @@ pub(crate) use text::parse_toml;
 use settings::{DOTENV, LEGACY_SETTINGS, ROLES, SETTINGS};
 
 pub(crate) const STATE: &str = ".stagehost";
+/// The variable in which a component that is granted it finds where skills are synced from.
+const SKILL_SOURCES: &str = "STAGEHOST_SKILL_SOURCES";
 
 /// A project as its files stood at one moment.
 pub(crate) struct Project {
@@ -27,20 +31,24 @@ pub(crate) struct Project {
     pub variables: Variables,
     /// Each folder in `skills/` by name, with `None` for one that could not be read whole.
     pub skills: Vec<(String, Option<Source>)>,
-    /// Likewise for each component in `connectors/`.
-    pub connectors: Vec<(String, Option<DropIn>)>,
+    pub connectors: Vec<(String, Connector)>,
     pub problems: Vec<Problem>,
 }
 
 /// Changes when any file that a project is read from does.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Fingerprint(Vec<(PathBuf, u64, Option<SystemTime>)>);
+pub(crate) struct Fingerprint(Vec<Mark>);
+
+type Mark = (PathBuf, u64, Option<SystemTime>, (i64, i64));
 
 impl Project {
     pub(crate) fn read(root: &Path) -> Result<Self, Problem> {
         let mut problems = Vec::new();
         let settings = Settings::read(root, &mut problems)?;
-        let variables = settings::read_variables(root, &mut problems);
+        let mut variables = settings::read_variables(root, &mut problems);
+        if !settings.sync.is_empty() {
+            variables.0.insert(SKILL_SOURCES.into(), serde_json::json!(settings.sync).to_string());
+        }
         let skills = skills::read(root, &settings.skills, &mut problems);
         let connectors = connectors::read(root, &mut problems);
         Ok(Self { settings, variables, skills, connectors, problems })
@@ -51,20 +59,33 @@ impl Project {
         let private = [DOTENV, STATE, SETTINGS, LEGACY_SETTINGS].map(String::from).to_vec();
         let mut protected = private.clone();
         protected.extend([ROLES, CONNECTORS, "skills", ".git", &self.settings.skills].map(String::from));
-        Folder::new(root, root.join(STATE).join("files.lock"), protected, private)
+        let reserved = Reserved { protected, private, connectors: CONNECTORS.into() };
+        Folder::new(root, root.join(STATE).join("files.lock"), reserved)
     }
 }
 
 impl Fingerprint {
     pub(crate) fn of(root: &Path, skills: &str) -> Self {
         let fixed = [SETTINGS, LEGACY_SETTINGS, ROLES, DOTENV].map(|name| root.join(name));
-        let files = fixed.into_iter().chain(files_under(&root.join(skills))).chain(files_under(&root.join(CONNECTORS)));
-        Self(
-            files
-                .filter_map(|path| std::fs::metadata(&path).ok().map(|file| (path, file.len(), file.modified().ok())))
-                .collect(),
-        )
+        let files = fixed.into_iter().chain(files_under(&root.join(skills))).chain(connectors::files(root));
+        let mark = |path: PathBuf| {
+            let file = std::fs::metadata(&path).ok()?;
+            Some((path, file.len(), file.modified().ok(), changed_at(&file)))
+        };
+        Self(files.filter_map(mark).collect())
     }
+}
+
+/// Unlike the time of modification, a copy cannot carry this over from its original.
+#[cfg(unix)]
+fn changed_at(file: &std::fs::Metadata) -> (i64, i64) {
+    use std::os::unix::fs::MetadataExt;
+    (file.ctime(), file.ctime_nsec())
+}
+
+#[cfg(not(unix))]
+fn changed_at(_: &std::fs::Metadata) -> (i64, i64) {
+    (0, 0)
 }
 
 /// Sorted, and without hidden files or what build tools leave.

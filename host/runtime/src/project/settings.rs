@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use stagehost_process::Problem;
 use stagehost_sandbox::Variables;
 
+use super::servers;
 use super::text::{line_at, read_json, read_text, read_toml};
 
 pub(super) const SETTINGS: &str = "stagehost.toml";
@@ -21,6 +22,28 @@ pub(crate) struct Settings {
     pub gate: Gate,
     /// Each actor's roles, all in lower case.
     pub actors: BTreeMap<String, Vec<String>>,
+    pub servers: BTreeMap<String, ServerSettings>,
+    pub sync: Vec<SkillSource>,
+}
+
+/// With where they are written.
+#[derive(Debug, Clone)]
+pub(crate) struct ServerSettings {
+    pub file: &'static str,
+    pub line: usize,
+    pub settings: stagehost_sandbox::servers::Settings,
+}
+
+/// A folder of a repository that skills are fetched from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SkillSource {
+    owner: String,
+    repo: String,
+    #[serde(default)]
+    path: String,
+    #[serde(default)]
+    branch: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +60,8 @@ struct SettingsFile {
     template: Option<toml::Spanned<String>>,
     gate: Gate,
     actors: BTreeMap<String, ActorEntry>,
+    servers: BTreeMap<servers::Name, toml::Spanned<servers::Own>>,
+    sync: Option<Vec<SkillSource>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,6 +74,17 @@ struct ActorEntry {
 #[serde(default, rename_all = "camelCase")]
 struct LegacySettingsFile {
     skills_dir: Option<String>,
+    external_servers: Option<Vec<servers::Legacy>>,
+    mmc_github_server: Option<Vec<LegacySkillSource>>,
+}
+
+/// Unlike our own form, it may have keys that mean nothing here.
+#[derive(Deserialize)]
+struct LegacySkillSource {
+    owner: String,
+    repo: String,
+    path: Option<String>,
+    branch: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -62,9 +98,11 @@ impl Settings {
     /// Settings that cannot be read are an error, since the gate is among them. Lesser faults go in `problems`.
     pub(super) fn read(root: &Path, problems: &mut Vec<Problem>) -> Result<Self, Problem> {
         let own: SettingsFile = read_toml(root, SETTINGS)?;
-        let legacy: LegacySettingsFile = read_json(root, LEGACY_SETTINGS, r#"{"skillsDir": "skills"}"#)?;
+        let legacy: LegacySettingsFile =
+            read_json(root, LEGACY_SETTINGS, r#"{"externalServers": [{"name": "slack", "command": "slack-mcp"}]}"#)?;
+        let text = read_text(root, SETTINGS)?.unwrap_or_default();
         if let Some(template) = own.template {
-            let line = line_at(read_text(root, SETTINGS)?.unwrap_or_default().as_bytes(), template.span().start);
+            let line = line_at(text.as_bytes(), template.span().start);
             let message = "this version has no replicas, so `template` has no effect";
             problems.push(Problem::warning(SETTINGS, line, message, "Remove the line."));
         }
@@ -80,7 +118,25 @@ impl Settings {
         }
         actors.extend(own.actors.iter().map(|(name, entry)| (plain(name), entry.roles.iter().map(plain).collect())));
         let skills = own.skills.or(legacy.skills_dir).unwrap_or_else(|| "skills".into()).replace('\\', "/");
-        Ok(Self { skills: skills.trim_start_matches("./").trim_end_matches('/').to_owned(), gate: own.gate, actors })
+        let skills = skills.trim_start_matches("./").trim_end_matches('/').to_owned();
+
+        let mut servers = BTreeMap::new();
+        for (name, settings) in legacy.external_servers.into_iter().flatten().map(servers::Legacy::into_settings) {
+            servers.insert(name, ServerSettings { file: LEGACY_SETTINGS, line: 1, settings });
+        }
+        for (name, server) in own.servers {
+            let line = line_at(text.as_bytes(), server.span().start);
+            servers.insert(name.0, ServerSettings { file: SETTINGS, line, settings: server.into_inner().0 });
+        }
+        let in_our_form = |LegacySkillSource { owner, repo, path, branch }| SkillSource {
+            owner,
+            repo,
+            path: path.unwrap_or_default(),
+            branch: branch.unwrap_or_default(),
+        };
+        let sync =
+            own.sync.unwrap_or_else(|| legacy.mmc_github_server.into_iter().flatten().map(in_our_form).collect());
+        Ok(Self { skills, gate: own.gate, actors, servers, sync })
     }
 }
 

@@ -74,6 +74,14 @@ pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(name: &str, text: &str)
     })
 }
 
+pub(super) fn parse_yaml<T: serde::de::DeserializeOwned + Default>(name: &str, text: &str) -> Result<T, Problem> {
+    serde_saphyr::from_str::<Option<T>>(text).map(Option::unwrap_or_default).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line() as usize);
+        let message = error.without_snippet().to_string();
+        Problem::error(name, line.max(1), message.split(" at line ").next().unwrap_or_default(), "Correct that line.")
+    })
+}
+
 pub(super) fn read_json<T: serde::de::DeserializeOwned + Default>(
     root: &Path,
     name: &str,

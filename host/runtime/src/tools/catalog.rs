@@ -17,6 +17,8 @@ pub struct ToolInfo {
     pub name: String,
     pub description: String,
     pub input_schema: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
     pub read_only: bool,
     pub idempotent: bool,
 }
@@ -51,6 +53,7 @@ pub(crate) fn list(connection: &Connection, deployment: &Deployment, actor: &Act
         name: tool.name.into(),
         description: tool.description.into(),
         input_schema: tool.schema.clone(),
+        output_schema: None,
         read_only: tool.read_only,
         idempotent: tool.read_only,
     });
@@ -61,14 +64,16 @@ pub(crate) fn list(connection: &Connection, deployment: &Deployment, actor: &Act
             name: tool.name.clone(),
             description: format!("{}{gated}", tool.declared.description),
             input_schema: tool.declared.input_schema.clone(),
+            output_schema: tool.declared.output_schema.clone(),
             read_only: tool.declared.effect == ToolEffect::Read,
-            idempotent: tool.declared.effect != ToolEffect::Write,
+            idempotent: tool.declared.effect.is_repeatable(),
         }
     });
     let of_slices = slices::offered(connection, deployment, actor).into_iter().map(|tool| ToolInfo {
         name: tool.name.clone(),
         description: slices::describe(tool.slice()),
         input_schema: object(&[], json!({ "sessionId": session() })),
+        output_schema: None,
         read_only: true,
         idempotent: true,
     });

@@ -96,8 +96,8 @@ fn call_deployed(connection: &Connection, tool: &str, arguments: Value) -> Resul
     let memory = connection.memory.lock().clone();
     let environment = connection.environment(&memory);
     let deployment = environment.deployment(&*environment.store.read()?)?;
-    if deployment.tools.contains_key(tool) && connection.offers(tool) {
-        return Flight::direct(&environment, &memory.actor, tool, arguments)?.run().map(|(reply, _)| reply);
+    if let Some(tool) = deployment.tool(tool).filter(|tool| connection.offers(&tool.name)) {
+        return Flight::direct(&environment, &memory.actor, &tool.name, arguments)?.run().map(|(reply, _)| reply);
     }
     let actor = memory.actor_in(&deployment);
     // A name that was shortened for clients is also taken in full.

@@ -8,6 +8,7 @@ use stagehost_store::{Digest, EffectKind, Scan};
 
 use super::{Asker, Effects, Setback};
 use crate::folder::{FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Place};
+use crate::grants::Missing;
 
 /// In the store, a file's content follows this byte. A file that was removed is an empty document.
 const PRESENT: u8 = 1;
@@ -96,9 +97,8 @@ impl Effects {
         let Some(place) = place else {
             let (name, access) = (&asker.component.name, if writes { "write" } else { "read" });
             let folder = if kind == EffectKind::FileList { path } else { path.rsplit_once('/').map_or(".", |it| it.0) };
-            let grant = format!("[files]\n{access} = [{}]", json!(folder));
-            let message =
-                format!("{name} may not {access} {path}. To allow it, add to connectors/{name}.toml:\n{grant}");
+            let grant = asker.component.to_allow(Missing::Folder { path: folder, writes });
+            let message = format!("{name} may not {access} {path}. {grant}");
             return Err(self.refuse((kind, path), "denied", message));
         };
         if self.world.folder.is_private(&place.path) {
@@ -107,6 +107,9 @@ impl Effects {
                 "denied",
                 format!("{path} is the host's own, and no grant covers it."),
             ));
+        }
+        if !granted.deny.is_empty() && self.world.folder.refuse_if_it_leads_to(&place, &granted.deny).is_err() {
+            return Err(self.refuse((kind, path), "denied", format!("{path} is denied by the component's grants.")));
         }
         Ok(place)
     }

@@ -1,17 +1,19 @@
-//! Requests that leave the machine. Each journals its intent, and then its result, under its ordinal.
+//! HTTP requests: checked against the grants, given their secrets, and scrubbed on the way back.
 
+use std::net::IpAddr;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use stagehost_store::{EffectKind, Status};
+use stagehost_store::EffectKind;
 use url::Url;
 
-use super::{Asker, Checkpoint, Effects, Outside, Setback};
+use super::outside::{Exchange, Intent};
+use super::{Asker, Effects, Setback};
+use crate::ToolEffect;
 use crate::bindings::stagehost::component::types::{Failure, Request, Response};
-use crate::grants::HostRule;
+use crate::grants::{Missing, Target, Verdict};
 use crate::network::{self, MAX_BODY_BYTES, Unanswered};
 use crate::secrets::Secrets;
-use crate::{Stop, ToolEffect};
 
 const MAX_REQUESTS: usize = 1_000;
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -19,71 +21,43 @@ const MAX_HEAD_BYTES: usize = 64 << 10;
 /// The host sets these itself: a component that chose them could reach a site that it was not granted.
 const HOST_HEADERS: [&str; 6] =
     ["host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding"];
+/// Many servers take the method from one of these, so the grant has to cover that method too.
+const METHOD_HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+/// The code and the message of a refusal.
+type Refusal = (&'static str, String);
 
 impl Effects {
-    pub(crate) fn send(&mut self, asker: Asker<'_>, request: Request) -> Result<Response, Setback> {
+    pub(crate) fn send(&mut self, asker: Asker<'_>, mut request: Request) -> Result<Response, Setback> {
+        request.method.make_ascii_uppercase();
         let mut secrets = self.secrets(asker.component);
-        let summary = secrets.scrub_text(format!("{} {}", request.method, request.url));
+        let url = secrets.scrub_text(request.url.clone());
+        let summary = format!("{} {url}", secrets.scrub_text(request.method.clone()));
         let headers: Vec<_> = request.headers.iter().map(|(name, value)| (name, secrets.scrub_header(value))).collect();
-        let mut intent =
-            json!({ "method": request.method, "url": secrets.scrub_text(request.url.clone()), "headers": headers });
+        let mut journaled = secrets.scrub_value(json!({ "method": request.method, "url": url, "headers": headers }));
         let body = secrets.scrub(&request.body).into_owned();
-        let outgoing = self
+        let (target, outgoing) = self
             .prepare(asker, request, &mut secrets)
             .map_err(|(code, message)| self.refuse((EffectKind::Http, &summary), code, secrets.scrub_text(message)))?;
-        let ordinal = self.requests;
-        self.requests += 1;
-        (intent["ordinal"], intent["body"]) = (ordinal.into(), self.payload(Some(&body)));
+        journaled["body"] = self.payload(Some(&body));
 
-        let is_unrepeatable = asker.effect == ToolEffect::Write;
-        match self.tape.get(ordinal).cloned() {
-            Some(earlier) if earlier.request != intent => {
-                let why = format!("after a restart it asked for {summary}, which is not what it had asked for before");
-                return Err(if is_unrepeatable { Stop::InDoubt(why) } else { Stop::Trap(why) }.into());
+        // Where nobody has said what a tool does, HTTP's own rule is the best guide.
+        let is_safe = asker.effect == ToolEffect::Undeclared && outgoing.method().is_safe();
+        let is_unrepeatable = !asker.effect.is_repeatable() && !is_safe;
+        let intent = Intent { kind: EffectKind::Http, request: journaled, summary: &summary, is_unrepeatable };
+        let answer = self.exchange(asker, &intent, |effects| {
+            let time_left = asker.deadline.saturating_duration_since(Instant::now());
+            match network::send(outgoing.clone(), effects.address_check(asker, &target), time_left, is_unrepeatable) {
+                Ok(response) => Ok(effects.journaled_form(response, &secrets)),
+                Err(why) => intent.unanswered(why, |text| secrets.scrub_text(text)),
             }
-            Some(earlier) if !earlier.answer.is_null() => return self.deliver(&earlier.answer, is_unrepeatable),
-            Some(_) if is_unrepeatable && !self.may_resend => {
-                return Err(
-                    Stop::InDoubt(format!("the host stopped while it waited for the answer to {summary}")).into()
-                );
-            }
-            _ => {}
-        }
+        })?;
 
-        self.note(EffectKind::Http, intent, Value::Null);
-        self.checkpoint(Status::Sending, is_unrepeatable)?;
-        let time_left = asker.deadline.saturating_duration_since(Instant::now());
-        let failure = |code: &str, why: String, was_sent: bool| json!({ "failure": { "code": code, "message": secrets.scrub_text(format!("{summary} {why}.")) }, "sent": was_sent });
-        let answer = match network::send(outgoing, time_left, is_unrepeatable) {
-            Ok(response) => {
-                let headers: Vec<_> =
-                    response.headers.into_iter().map(|(name, value)| (name, secrets.scrub_text(value))).collect();
-                json!({ "status": response.status, "headers": headers, "body": self.payload(Some(&secrets.scrub(&response.body))) })
-            }
-            Err(Unanswered::Lost(why)) if is_unrepeatable => {
-                return Err(Stop::InDoubt(secrets.scrub_text(format!("{summary} got no answer ({why})"))).into());
-            }
-            Err(Unanswered::Lost(why)) => failure("unavailable", format!("got no answer: {why}"), true),
-            Err(Unanswered::NotSent(why)) => failure("unavailable", format!("could not be sent: {why}"), false),
-            Err(Unanswered::TooLarge) => {
-                failure("too-large", format!("was answered with over {} MiB", MAX_BODY_BYTES >> 20), true)
-            }
-        };
-        self.note(EffectKind::Http, json!({ "ordinal": ordinal }), answer.clone());
-        self.checkpoint(Status::Answered, false)?;
-        if Instant::now() >= asker.deadline {
-            self.has_written_outside |= is_unrepeatable && answer["sent"] != false;
-            return Err(Stop::Time(asker.component.grants.limits.time.0).into());
-        }
-        self.deliver(&answer, is_unrepeatable)
-    }
-
-    /// Gives the component an answer from its journaled form, so that a first run and a later one see the same.
-    fn deliver(&mut self, answer: &Value, is_unrepeatable: bool) -> Result<Response, Setback> {
-        self.has_written_outside |= is_unrepeatable && answer["sent"] != false;
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         if let Some(failure) = answer.get("failure") {
-            return Err(Setback::Refused(Failure { code: text(&failure["code"]), message: text(&failure["message"]) }));
+            let failure = Failure { code: text(&failure["code"]), message: text(&failure["message"]) };
+            self.advise(failure.message.clone());
+            return Err(Setback::Refused(failure));
         }
         let headers = answer["headers"].as_array().into_iter().flatten();
         Ok(Response {
@@ -93,14 +67,40 @@ impl Effects {
         })
     }
 
-    /// The request as it will leave, with its secrets in it, or the code and message of its refusal.
+    fn journaled_form(&mut self, Response { status, headers, body }: Response, secrets: &Secrets) -> Exchange {
+        let asked = headers.iter().find(|(name, _)| name == "retry-after").filter(|_| matches!(status, 429 | 503));
+        let retry_after = asked.and_then(|(_, value)| network::retry_after(value));
+        let (headers, body) = (secrets.scrub_value(json!(headers)), self.payload(Some(&secrets.scrub(&body))));
+        let answer = json!({ "status": status, "headers": headers, "body": body });
+        // A 503 may come from a gateway whose server has done the work.
+        Exchange { answer, was_turned_away: status == 429, retry_after }
+    }
+
+    /// Judges the addresses that the target's name turns out to have.
+    fn address_check(&self, asker: Asker<'_>, target: &Target) -> impl Fn(IpAddr) -> Result<(), Unanswered> + use<> {
+        let (component, variables, target) = (asker.component.clone(), self.world.variables.clone(), target.clone());
+        move |address| {
+            let (name, origin) = (&component.name, target.origin());
+            let why = match component.grants.judge_address(&target, address, &variables) {
+                Verdict::Allowed => return Ok(()),
+                Verdict::Denied(rule) => format!("which its grants deny with \"{rule}\"."),
+                Verdict::Unlisted => {
+                    let grant = component.to_allow(Missing::Host(&target.at(address).origin()));
+                    format!("which is not a public address. {grant}")
+                }
+            };
+            Err(Unanswered::Denied(format!("{name} may not reach {origin}: that name leads to {address}, {why}")))
+        }
+    }
+
+    /// The request as it will leave, with its secrets in it.
     fn prepare(
         &self,
         asker: Asker<'_>,
         request: Request,
         secrets: &mut Secrets,
-    ) -> Result<http::Request<Vec<u8>>, (&'static str, String)> {
-        let (name, grants) = (&asker.component.name, &asker.component.grants);
+    ) -> Result<(Target, http::Request<Vec<u8>>), Refusal> {
+        let (component, variables) = (asker.component, &*self.world.variables);
         let head_bytes =
             request.url.len() + request.headers.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>();
         if request.body.len() > MAX_BODY_BYTES || head_bytes > MAX_HEAD_BYTES || self.requests >= MAX_REQUESTS {
@@ -110,44 +110,47 @@ impl Effects {
         }
         let url = Url::parse(&request.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| ("invalid", format!("\"{}\" is not an http or https URL.", request.url)))?;
-        let origin = url.origin().ascii_serialization();
-        let covers = |rules: &[HostRule]| {
-            rules.iter().any(|rule| rule.covers(&url, |name| grants.variable(name, &self.world.variables)))
-        };
-        let to_allow = |grant: String| format!("To allow it, add to connectors/{name}.toml:\n{grant}");
-        if !covers(&grants.http.allow) {
-            return Err((
-                "denied",
-                format!("{name} may not reach {origin}. {}", to_allow(format!("[http]\nallow = [\"{origin}\"]"))),
-            ));
-        }
-        if self.world.outside == Outside::None
-            || (self.world.outside == Outside::ToolsThatRead && asker.effect != ToolEffect::Read)
-        {
-            return Err((
-                "denied",
-                format!("This is a throw-away copy of the environment, so this call may not reach {origin}."),
-            ));
-        }
-        let may_send = |secret: &str| grants.secrets.get(secret).is_some_and(|secret| covers(&secret.hosts));
-        let mut outgoing = http::Request::builder().method(request.method.to_uppercase().as_str()).uri(url.as_str());
-        for (header, value) in
-            request.headers.iter().filter(|(header, _)| !HOST_HEADERS.contains(&&*header.to_lowercase()))
-        {
-            let value = secrets.reveal(value, &may_send).map_err(|secret| {
-                let grant = format!("[secrets]\n{secret} = {{ hosts = [\"{origin}\"] }}");
-                ("denied", format!("{name} may not send {secret} to {origin}. {}", to_allow(grant)))
+        let target = Target { method: request.method, url };
+        self.admit(asker, &target)?;
+
+        let origin = target.origin();
+        let may_send = |secret: &str| component.grants.may_send(secret, &target, variables);
+        let mut outgoing = http::Request::builder().method(target.method.as_str()).uri(target.url.as_str());
+        for (header, value) in &request.headers {
+            let header = header.to_lowercase();
+            if METHOD_HEADERS.contains(&&*header) {
+                self.admit(asker, &Target { method: value.trim().to_uppercase(), ..target.clone() })?;
+            }
+            let value = secrets.reveal(value, &may_send).map_err(|name| {
+                let grant = component.to_allow(Missing::Secret { name: &name, origin: &origin });
+                ("denied", format!("{} may not send {name} to {origin}. {grant}", component.name))
             })?;
-            outgoing = outgoing.header(header, value);
+            if !HOST_HEADERS.contains(&&*header) {
+                outgoing = outgoing.header(header, value);
+            }
         }
-        outgoing.body(request.body).map_err(|error| ("invalid", format!("The request cannot be sent: {error}.")))
+        let outgoing = outgoing.body(request.body);
+        Ok((target, outgoing.map_err(|error| ("invalid", format!("The request cannot be sent: {error}.")))?))
     }
 
-    fn checkpoint(&mut self, status: Status, is_unrepeatable: bool) -> Result<(), Stop> {
-        self.journal_reads();
-        let (effects, blobs) = (std::mem::take(&mut self.effects), std::mem::take(&mut self.blobs));
-        let journal =
-            self.journal.as_mut().ok_or_else(|| Stop::Withdrawn("it has no journal to record a request in".into()))?;
-        journal.checkpoint(Checkpoint { status, is_unrepeatable, effects, blobs })
+    fn admit(&self, asker: Asker<'_>, target: &Target) -> Result<(), Refusal> {
+        let (component, variables, origin) = (asker.component, &*self.world.variables, target.origin());
+        let name = &component.name;
+        let why = match component.grants.judge(target, variables) {
+            Verdict::Allowed if self.may_reach_outside(asker.effect) => return Ok(()),
+            Verdict::Allowed => {
+                format!("This is a throw-away copy of the environment, so this call may not reach {origin}.")
+            }
+            Verdict::Denied(rule) => format!("{name} may not reach {origin}: its grants deny it with \"{rule}\"."),
+            Verdict::Unlisted if component.grants.lists_origin(target, variables) => {
+                let (method, path) = (&target.method, target.url.path());
+                let grant = component.to_allow(Missing::Host(&format!("{method} {origin}{path}")));
+                format!("{name} may not send {method} to {origin}{path}. {grant}")
+            }
+            Verdict::Unlisted => {
+                format!("{name} may not reach {origin}. {}", component.to_allow(Missing::Host(&origin)))
+            }
+        };
+        Err(("denied", why))
     }
 }

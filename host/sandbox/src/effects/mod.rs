@@ -8,24 +8,31 @@ mod calls;
 mod documents;
 mod files;
 mod http;
+mod outside;
+mod preopens;
+mod servers;
 mod tape;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use stagehost_store::{Digest, Effect, EffectKind, Status, Store, View, Writes};
 
 use crate::bindings::stagehost::component::types::Failure;
 use crate::folder::FileChange;
+use crate::grants::Missing;
 use crate::secrets::Secrets;
+use crate::servers::Servers;
 use crate::{Folder, Installed, Sandbox, Stop, ToolEffect, Toolbox, Variables};
 use documents::Reads;
 
 /// Where the state of components is: their documents, how much those weigh, and files kept in the store.
 pub const STATE_FOLDERS: [&str; 3] = ["data/", "usage/", "file/"];
 
+/// How many of the host's refusals are added to the error of a call.
+const MAX_ADVICE: usize = 3;
 const MAX_EFFECTS: usize = 100_000;
 /// All that one call may read, write, send and be answered.
 const MAX_TRAFFIC_BYTES: usize = 256 << 20;
@@ -40,6 +47,7 @@ pub struct World {
     pub writes_folder: bool,
     pub outside: Outside,
     pub variables: Arc<Variables>,
+    pub servers: Arc<Servers>,
     pub toolbox: Arc<dyn Toolbox>,
 }
 
@@ -94,6 +102,12 @@ pub struct Effects {
     may_resend: bool,
     requests: usize,
     has_written_outside: bool,
+    has_changed_folders: bool,
+    retry_after: Duration,
+    /// What was refused, for the caller of a component that then fails.
+    advice: Vec<String>,
+    /// For a component that fails for want of a file.
+    advice_on_folders: Option<String>,
     instances: u32,
     depth: u32,
     asked: usize,
@@ -116,6 +130,8 @@ pub struct Aftermath {
     pub blobs: Vec<(Digest, Vec<u8>)>,
     /// Whether a request that must not be repeated has left the machine.
     pub has_written_outside: bool,
+    /// How long a server has asked to be left alone.
+    pub retry_after: Duration,
     has_reached_outside: bool,
     held: Held,
     reads: Reads,
@@ -154,6 +170,10 @@ impl Effects {
             may_resend: false,
             requests: 0,
             has_written_outside: false,
+            has_changed_folders: false,
+            retry_after: Duration::ZERO,
+            advice: Vec::new(),
+            advice_on_folders: None,
             instances: 0,
             depth: 0,
             asked: 0,
@@ -167,8 +187,8 @@ impl Effects {
         if has_reached_outside {
             self.journal_reads();
         }
-        let Self { effects, blobs, has_written_outside, held, reads, .. } = *self;
-        Aftermath { effects, blobs, has_written_outside, has_reached_outside, held, reads }
+        let Self { effects, blobs, has_written_outside, retry_after, held, reads, .. } = *self;
+        Aftermath { effects, blobs, has_written_outside, retry_after, has_reached_outside, held, reads }
     }
 
     pub(crate) fn secrets(&self, component: &Installed) -> Secrets {
@@ -205,6 +225,18 @@ impl Effects {
         values.filter_map(|(name, value)| Some((name.clone(), exposed(name).or(value.as_str())?.to_owned()))).collect()
     }
 
+    /// Refuses a variable that is not granted.
+    pub(crate) fn check_variable(&mut self, asker: Asker<'_>, name: &str) -> Result<(), Setback> {
+        let component = asker.component;
+        if component.grants.variables.contains_key(name) || component.grants.secrets.contains_key(name) {
+            return Ok(());
+        }
+        let name = self.secrets(component).scrub_text(name.to_owned());
+        let message =
+            format!("{} may not read {name}. {}", component.name, component.to_allow(Missing::Variable(&name)));
+        Err(self.refuse((EffectKind::Variables, &name), "denied", message))
+    }
+
     /// Bounds what a call can make the host remember.
     pub(crate) fn check_room(&mut self) -> Result<(), Setback> {
         self.asked += 1;
@@ -230,8 +262,17 @@ impl Effects {
         let shorten = |text: &str| text[..text.floor_char_boundary(1_000)].to_owned();
         let message = shorten(&message);
         self.traffic += 2 * message.len();
+        if code == "denied" {
+            self.advise(message.clone());
+        }
         self.note(kind, shorten(subject).into(), json!({ "failure": { "code": code, "message": message } }));
         Setback::Refused(Failure { code: code.to_owned(), message })
+    }
+
+    fn advise(&mut self, advice: String) {
+        if self.advice.len() < MAX_ADVICE && !self.advice.contains(&advice) {
+            self.advice.push(advice);
+        }
     }
 
     fn refuse_if_it_only_reads(&mut self, asker: Asker<'_>, what: (EffectKind, &str)) -> Result<(), Setback> {

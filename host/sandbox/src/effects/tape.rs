@@ -30,10 +30,13 @@ impl Effects {
                     self.reads.scans.push((Scan { start, end, limit, reverse }, found.collect::<Result<_>>()?));
                     self.reads.journaled_scans += 1;
                 }
-                EffectKind::Http => match self.tape.get_mut(parse::<usize>(request["ordinal"].clone())?) {
-                    Some(intent) => intent.answer = answer,
-                    None => self.tape.push(Effect { kind, request, answer }),
-                },
+                EffectKind::Http | EffectKind::Server | EffectKind::Preopens => {
+                    let Some(ordinal) = request.get("ordinal") else { continue };
+                    match self.tape.get_mut(parse::<usize>(ordinal.clone())?) {
+                        Some(intent) => intent.answer = answer,
+                        None => self.tape.push(Effect { kind, request, answer }),
+                    }
+                }
                 EffectKind::StoreWrite | EffectKind::FileWrite | EffectKind::Call => {}
             }
         }

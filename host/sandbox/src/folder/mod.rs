@@ -1,5 +1,6 @@
 //! The project's folder, as far as components reach it. The files are the authority, because people edit them.
 
+mod direct;
 mod place;
 mod staging;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Dir;
 use stagehost_store::Store;
 
+pub(crate) use direct::{Access, Position};
 pub(crate) use place::Place;
 pub(crate) use staging::FileChange;
 pub use staging::Staged;
@@ -22,19 +24,27 @@ pub struct Folder {
     project: PathBuf,
     /// Held by whichever thread or process is changing files.
     lock: PathBuf,
-    /// Paths that no component writes.
-    protected: Vec<String>,
-    /// Paths that no component even reads.
-    private: Vec<String>,
+    reserved: Reserved,
+}
+
+/// The host's own paths, from the project.
+#[derive(Debug, Default)]
+pub struct Reserved {
+    /// No component writes these.
+    pub protected: Vec<String>,
+    /// No component even reads these.
+    pub private: Vec<String>,
+    /// It is protected, but a folder inside it can be granted, since a policy file's paths start there.
+    pub connectors: String,
 }
 
 impl Folder {
-    pub fn new(project: &Path, lock: PathBuf, protected: Vec<String>, private: Vec<String>) -> Self {
-        Self { project: project.to_owned(), lock, protected, private }
+    pub fn new(project: &Path, lock: PathBuf, reserved: Reserved) -> Self {
+        Self { project: project.to_owned(), lock, reserved }
     }
 
     pub(crate) fn is_private(&self, path: &str) -> bool {
-        is_under(path, &self.private)
+        is_under(path, &self.reserved.private)
     }
 
     pub(crate) fn read(&self, store: &dyn Store, place: &Place) -> io::Result<Option<Vec<u8>>> {
@@ -44,7 +54,7 @@ impl Folder {
             self.settle(store, [place.clone()])?;
         }
         if root.symlink_metadata(place.inside()).is_ok_and(|file| file.is_symlink()) {
-            self.refuse_if_it_leads_to(place, &self.private)?;
+            self.refuse_if_it_leads_to(place, &self.reserved.private)?;
         }
         read(&root, place.inside())
     }
@@ -67,12 +77,12 @@ impl Folder {
     }
 
     pub(crate) fn check_writable(&self, place: &Place) -> io::Result<()> {
-        if is_under(&place.path, &self.protected) {
+        if is_under(&place.path, &self.reserved.protected) {
             return Err(denied(
                 "no tool may change roles, skills, connectors, settings or state. Edit the file by hand",
             ));
         }
-        self.refuse_if_it_leads_to(place, &self.protected)?;
+        self.refuse_if_it_leads_to(place, &self.reserved.protected)?;
         let Some(root) = self.open(place)? else { return Ok(()) };
         let is_a_link = |path: &Path| root.symlink_metadata(path).is_ok_and(|file| file.is_symlink());
         match Path::new(place.inside()).ancestors().any(is_a_link) {
@@ -82,7 +92,7 @@ impl Folder {
     }
 
     /// Refuses a place that is one of `paths` under another name.
-    fn refuse_if_it_leads_to(&self, place: &Place, paths: &[String]) -> io::Result<()> {
+    pub(crate) fn refuse_if_it_leads_to(&self, place: &Place, paths: &[String]) -> io::Result<()> {
         let real = real_path(&self.project.join(&place.path));
         match paths.iter().any(|path| real.starts_with(real_path(&self.project.join(path)))) {
             true => Err(denied("it leads to one of the host's own files")),

@@ -1,15 +1,27 @@
 //! What a component may do. Without a grant it has no file, host, variable, secret or tool.
 
 mod hosts;
+mod policy;
+mod reach;
+#[cfg(test)]
+mod tests;
 mod units;
+mod wording;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
 
 pub use hosts::HostRule;
+pub(crate) use hosts::Target;
+pub use policy::Policy;
+pub(crate) use reach::Verdict;
 pub use units::{Size, Time};
+pub(crate) use wording::Missing;
+
+use crate::{Declared, ToolEffect};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +39,8 @@ pub struct Grants {
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
     pub allow: Vec<HostRule>,
+    /// Wins over `allow`.
+    pub deny: Vec<HostRule>,
 }
 
 /// Folders, relative to the project. One that may be written may also be read.
@@ -35,6 +49,11 @@ pub struct Http {
 pub struct Files {
     pub read: Vec<String>,
     pub write: Vec<String>,
+    /// Files and folders inside those, which it may not open.
+    pub deny: Vec<String>,
+    /// The names that `wasi:filesystem` gives to folders, where they are not their own.
+    #[serde(rename = "seen-as")]
+    pub seen_as: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -57,6 +76,10 @@ pub struct Secret {
 pub struct Tools {
     /// What a job may call. `*` matches any run of characters.
     pub call: Vec<String>,
+    /// Of a component that does not say what its tools do, those that only read.
+    pub read: Vec<String>,
+    /// And those that may safely run twice.
+    pub idempotent: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,7 +90,7 @@ pub struct Limits {
     pub time: Time,
     /// For its result, and again for what it prints.
     pub output: Size,
-    /// For all its documents in an environment's store.
+    /// For all its documents in an environment's store, and again for what a call writes by `wasi:filesystem`.
     pub storage: Size,
 }
 
@@ -83,6 +106,16 @@ impl Default for Limits {
 }
 
 impl Grants {
+    /// What the operator says that a tool does, where its component does not.
+    pub fn effect_of(&self, tool: &Declared) -> ToolEffect {
+        let lists_it = |patterns: &[String]| patterns.iter().any(|it| WildMatch::new(it).matches(&tool.name));
+        match tool.effect {
+            ToolEffect::Undeclared if lists_it(&self.tools.read) => ToolEffect::Read,
+            ToolEffect::Undeclared if lists_it(&self.tools.idempotent) => ToolEffect::Idempotent,
+            declared => declared,
+        }
+    }
+
     /// The value that the component sees for one of its variables.
     pub fn variable(&self, name: &str, variables: &crate::Variables) -> Option<String> {
         let granted = self.variables.get(name)?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use stagehost_sdk::{NoArguments, Result, clock, context, log, random};
+use stagehost_sdk::{NoArguments, Result, clock, context, log, random, variables};
 
 pub fn echo(arguments: Map<String, Value>) -> Result<Value> {
     let random = format!("{:016x}", u64::from_be_bytes(random::bytes()?));
@@ -26,6 +26,10 @@ pub struct Variable {
 
 pub fn variable(Variable { name }: Variable) -> Result<Value> {
     Ok(json!({ "value": std::env::var(name).ok() }))
+}
+
+pub fn require_variable(Variable { name }: Variable) -> Result<Value> {
+    Ok(json!({ "value": variables::get(&name)? }))
 }
 
 pub fn spin(_: NoArguments) -> Result<()> {

@@ -9,6 +9,7 @@ stagehost_sdk::export! {
         read "probe-echo" => instance::echo, "Returns its arguments, the context, the time and 8 random bytes.";
         read "probe-instance" => instance::count_calls, "Counts the calls that this instance has served.";
         read "probe-variable" => instance::variable, "Returns an environment variable, or null.";
+        read "probe-require" => instance::require_variable, "Returns a variable, or fails.";
         read "probe-spin" => instance::spin, "Computes without end.";
         read "probe-sleep" => instance::sleep, "Sleeps.";
         read "probe-hog" => instance::hog, "Allocates without end.";
