@@ -5,6 +5,7 @@ use stagehost_server::{HttpServer, serve_stdio};
 
 use crate::output::{Answer, tell};
 use crate::project::Options;
+use crate::sync::{Winner, sync};
 
 /// How long automation that is under way may hold up the exit. Clients kill a server that takes much longer.
 pub const GRACE: Duration = Duration::from_secs(2);
@@ -23,13 +24,24 @@ pub struct Arguments {
     /// Use the skills as they are on disk, and fetch none
     #[arg(long)]
     no_sync: bool,
+    /// Fetch every skill again, and let it replace local edits. Those are saved in .stagehost/sync/replaced
+    #[arg(long, conflicts_with = "no_sync")]
+    force_sync: bool,
+    /// How long fetching skills may hold up the start
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    sync_timeout: u64,
 }
 
 pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     let reactor = tokio::runtime::Handle::current();
     let http = arguments.http.as_deref().map(|address| reactor.block_on(HttpServer::bind(address))).transpose()?;
     let host = options.open()?;
-    options.connect(&host, Vec::new())?;
+    // Not bound by --tools, which is about what the client is offered.
+    let own = options.connect(&host, Vec::new())?;
+    if arguments.force_sync || (host.syncs_skills() && !arguments.no_sync) {
+        let winner = if arguments.force_sync { Winner::Repository } else { Winner::Local };
+        sync(&host, own, winner, Duration::from_secs(arguments.sync_timeout));
+    }
     host.start()?;
 
     let mut transports = tokio::task::JoinSet::new();
