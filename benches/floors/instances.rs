@@ -1,0 +1,75 @@
+//! A fresh instance and one call, through the sandbox and with no transport or journal around it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use stagehost_sandbox::grants::Grants;
+use stagehost_sandbox::{CallStart, Code, Component, Effects, Installed, Outside, Sandbox, Tool, Toolbox, World};
+use stagehost_store::Sqlite;
+
+use crate::bare_instance;
+use crate::project::probe;
+use crate::report::{Floor, Report, Work, time};
+
+const BARE: Floor = Floor { name: "bare Wasmtime", target: None };
+
+pub fn measure(report: &mut Report) {
+    let reactor = tokio::runtime::Runtime::new().unwrap();
+    let both = |wasm: Vec<u8>, tool, arguments: Value| {
+        let context = json!({ "actor": "owner", "roles": ["owner"] });
+        let floor = bare_instance::call(&wasm, tool, &arguments, &context);
+        (sandboxed(Sandbox::new(reactor.handle().clone()).unwrap(), wasm, tool, arguments, context), floor)
+    };
+    let kilobyte = json!({ "text": "x".repeat(1_000) });
+    report.beside("instance: Rust", Floor { target: Some(2.0), ..BARE }, || both(probe(), "probe-echo", kilobyte));
+
+    for (name, variable) in
+        [("instance: Python", "STAGEHOST_BENCH_PYTHON"), ("instance: JavaScript", "STAGEHOST_BENCH_JS")]
+    {
+        match std::env::var_os(variable).filter(|file| !file.is_empty()) {
+            Some(file) => report.beside(name, BARE, || {
+                let wasm = std::fs::read(&file).unwrap_or_else(|error| panic!("{variable} is {file:?}: {error}"));
+                both(wasm, "greet", json!({ "name": "Ada" }))
+            }),
+            None => report.skip(name, variable),
+        }
+    }
+}
+
+fn sandboxed(sandbox: Arc<Sandbox>, wasm: Vec<u8>, name: &'static str, arguments: Value, context: Value) -> impl Work {
+    let code = Component::new(wasm.into());
+    let listing = sandbox.list(&code).unwrap();
+    let declared = listing.tools.into_iter().find(|tool| tool.name == name).expect("the guest should have the tool");
+    let component = Installed {
+        name: "guest".into(),
+        kind: listing.kind,
+        grants: Grants::default(),
+        has_policy_file: false,
+        code: Code::Component(code),
+    };
+    let tool = Tool { name: name.into(), declared, component: Arc::new(component) };
+    let world = World {
+        sandbox,
+        store: Arc::new(Sqlite::in_memory().unwrap()),
+        folder: Arc::default(),
+        writes_folder: false,
+        outside: Outside::None,
+        variables: Arc::default(),
+        servers: Arc::default(),
+        toolbox: Arc::new(NoTools),
+    };
+    let start = CallStart { clock: 0, seed: "0".repeat(32), context };
+    move || {
+        let (taken, answer) = time(|| Effects::new(world.clone(), start.clone(), None).call(&tool, &arguments).0);
+        answer.unwrap().unwrap();
+        taken
+    }
+}
+
+struct NoTools;
+
+impl Toolbox for NoTools {
+    fn prepare(&self, name: &str, _: &mut Value) -> Result<Arc<Tool>, String> {
+        Err(format!("There is no tool {name}."))
+    }
+}
