@@ -54,12 +54,24 @@ impl Scheduler {
         self.takes_work.store(takes_work, Ordering::Relaxed);
     }
 
+    /// Waits up to `grace` for jobs, and for calls that are outside. Work that is cut short waits out its lease
+    /// and may be left in doubt, so none is started in the second half.
     pub(crate) fn stop(&self, grace: Duration) {
-        let deadline = Instant::now() + grace;
-        while self.workers.load(Ordering::Relaxed) > 0 && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(2));
+        for _ in 0..2 {
+            let deadline = Instant::now() + grace / 2;
+            while self.is_busy() && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            self.take_work(false);
         }
-        self.take_work(false);
+    }
+
+    fn is_busy(&self) -> bool {
+        self.workers.load(Ordering::Relaxed) > 0 || self.environments().iter().any(|it| !it.leases.lock().is_empty())
+    }
+
+    fn environments(&self) -> Vec<Arc<Environment>> {
+        self.environments.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Starts on `work` now if a worker is free. If not, or if this process dies, a poll finds it.
@@ -95,7 +107,7 @@ impl Scheduler {
     ) -> Result<()> {
         let scheduler = Arc::downgrade(self);
         let once = move |scheduler: Arc<Self>| {
-            let environments: Vec<_> = scheduler.environments.lock().iter().filter_map(Weak::upgrade).collect();
+            let environments = scheduler.environments();
             for error in environments.iter().filter_map(|environment| task(&scheduler, environment).err()) {
                 tracing::debug!("{error}");
             }
