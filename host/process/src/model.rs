@@ -172,6 +172,14 @@ impl Process {
         self.slices.iter().filter(move |slice| slice.publishes().any(|own| own == event))
     }
 
+    /// Whether `event` is declared external, or is in any `given`.
+    pub fn awaits(&self, event: &str) -> bool {
+        let mut scenarios = self.slices.iter().flat_map(|slice| &slice.scenarios);
+        self.externals.contains_key(event)
+            || self.consumers(event).next().is_some()
+            || scenarios.any(|scenario| scenario.given.iter().any(|given| given == event))
+    }
+
     /// The slices that `event` helps to open.
     pub fn consumers(&self, event: &str) -> impl Iterator<Item = &Slice> {
         self.slices.iter().filter(move |slice| slice.listens_to().any(|given| given == event))

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::gate::Actor;
-use super::{Engine, HOST_EVENTS, Progress, Refusal, may_act, size};
+use super::{Engine, HOST_EVENTS, Progress, Refusal, may_act, record, size};
 use crate::facts::FactSpec;
-use crate::run::{Attempt, Stage};
+use crate::run::{Attempt, Opening, Stage};
 use crate::{Dialect, Facts, Kind, Slice, names};
 
 impl<'a> Engine<'a> {
@@ -23,6 +23,7 @@ impl<'a> Engine<'a> {
             return self.acknowledge(slice, actor);
         }
         let admitted = self.admit(slice, actor)?;
+        self.refuse_if_completing_another(slice, actor)?;
         let (handed, warnings) = self.accept(&slice.facts, facts, &format!("\"{}\"", slice.name))?;
         let before = self.run.clone();
         let number = admitted.unwrap_or_else(|| self.open(slice, None, &actor.name));
@@ -67,6 +68,16 @@ impl<'a> Engine<'a> {
         if HOST_EVENTS.contains(&event) || self.process.owners(event).next().is_some() {
             return Err(Refusal::new(format!("\"{event}\" cannot be published by hand. {}", self.hint())));
         }
+        if !self.process.awaits(event) {
+            // The run does not keep its name, so that notes cannot make it grow.
+            self.changes.events.push(record(self.run, &mut self.moment, event, source.to_owned(), payload.clone()));
+            return Ok(Vec::new());
+        }
+        // An entry slice whose jobs are running, or have failed, has an opening but has not started the run.
+        if self.run.closed.is_empty() && self.process.slices.iter().any(Slice::starts_a_run) {
+            let id = &self.run.id;
+            return Err(Refusal::new(format!("Run {id} takes \"{event}\" only once its first slice is completed.")));
+        }
         let Some(specs) = self.process.externals.get(event) else {
             self.publish(event, source.to_owned(), payload.clone());
             self.settle(&actor.name);
@@ -78,6 +89,21 @@ impl<'a> Engine<'a> {
         self.publish(event, source.to_owned(), facts);
         self.settle(&actor.name);
         Ok(warnings)
+    }
+
+    /// `not-by` also covers a completion whose jobs have not ended, or one actor could give two signatures at once.
+    fn refuse_if_completing_another(&self, slice: &Slice, actor: &Actor) -> Result<(), Refusal> {
+        let is_completing = |opening: &&Opening| {
+            matches!(opening.stage, Stage::Working { .. } | Stage::InDoubt { .. })
+                && opening.attempt.as_ref().is_some_and(|attempt| attempt.actor == actor.name)
+        };
+        let mut excluding = self.run.openings.iter().filter(|opening| slice.not_by.contains(&opening.slice));
+        excluding.find(is_completing).map_or(Ok(()), |opening| {
+            Err(Refusal::new(format!(
+                "{} is completing \"{}\" in this run, and so may not complete \"{}\". Leave it to another actor.",
+                actor.name, opening.slice, slice.name
+            )))
+        })
     }
 
     /// A view has nothing to hand in, so completing one that the run has reached only marks it as seen.

@@ -6,8 +6,10 @@
 
 mod attempt;
 mod decide;
+mod entries;
 mod gate;
 mod intake;
+mod publication;
 mod settle;
 mod size;
 #[cfg(test)]

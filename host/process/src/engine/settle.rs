@@ -111,31 +111,6 @@ impl<'a> Engine<'a> {
         self.run.opened
     }
 
-    /// Opens the entry slices that a join needs beside `first`. Those that are other ways to start stay shut,
-    /// or they could rewrite the facts of a run that is under way.
-    pub(super) fn open_other_entries(&mut self, first: &Slice, cause: &str) {
-        let process = self.process;
-        let entries: Vec<&Slice> = process.slices.iter().filter(|slice| slice.starts_a_run()).collect();
-        if entries.len() < 2 {
-            return;
-        }
-        let (together, alone) = (reachable(process, &entries), reachable(process, &[first]));
-        for &other in entries.iter().filter(|other| other.name != first.name) {
-            let without = |left_out: &Slice| {
-                reachable(process, &entries.iter().copied().filter(|it| it.name != left_out.name).collect::<Vec<_>>())
-            };
-            let (without_first, without_other) = (without(first), without(other));
-            let needs_both = |slice: &&str| !without_first.contains(slice) && !without_other.contains(slice);
-            let (pair, other_alone) = (reachable(process, &[first, other]), reachable(process, &[other]));
-            let pair_adds = |slice: &&str| !alone.contains(slice) && !other_alone.contains(slice);
-            if together.iter().any(needs_both) || pair.iter().any(pair_adds) {
-                let event = self.changes.events.last();
-                let trigger = event.map(|event| Trigger { event: event.name.clone(), sequence: event.sequence });
-                self.open(other, trigger, cause);
-            }
-        }
-    }
-
     /// Fails the slices that matched nothing once nothing else can bring new facts, and says whether it did.
     fn fail_if_stuck(&mut self) -> bool {
         self.run.awaiting = self.awaited_events();
@@ -184,24 +159,5 @@ fn is_met(process: &Process, run: &Run, slice: &Slice, item: &[String]) -> bool 
     match process.dialect {
         Dialect::Skill => run.fresh(&slice.name, item).is_some(),
         _ => item.iter().any(|event| run.seen.contains_key(event)),
-    }
-}
-
-/// The names of the slices that some run which completes `entries` could open.
-fn reachable<'a>(process: &'a Process, entries: &[&'a Slice]) -> BTreeSet<&'a str> {
-    let mut slices: BTreeSet<&str> = entries.iter().map(|slice| slice.name.as_str()).collect();
-    let mut events: BTreeSet<&str> = entries.iter().flat_map(|slice| slice.publishes()).collect();
-    events.extend(process.externals.keys().map(String::as_str));
-    loop {
-        let known = slices.len();
-        for slice in &process.slices {
-            let is_there = |item: &Vec<String>| item.iter().any(|event| events.contains(event.as_str()));
-            if slice.triggers.iter().any(|trigger| trigger.events.iter().all(is_there)) && slices.insert(&slice.name) {
-                events.extend(slice.publishes());
-            }
-        }
-        if slices.len() == known {
-            return slices;
-        }
     }
 }

@@ -26,6 +26,7 @@ pub use template::Template;
 pub use time::parse_duration;
 use tree::Node;
 use value::Datum;
+pub(crate) use value::identifier;
 
 #[derive(Debug, Clone)]
 pub struct Expression {

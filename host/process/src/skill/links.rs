@@ -1,10 +1,11 @@
 //! Checks what the slices of a process say about each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::slice::Draft;
+use crate::expression::identifier;
 use crate::facts::{FactSpec, quote};
-use crate::{Problem, names};
+use crate::{Action, Problem, SourceFile, names};
 
 /// Reports slices with one name, and drops a folder's name as an alias where a slice goes by it.
 pub fn check_names(drafts: &mut [Draft<'_>], problems: &mut Vec<Problem>) {
@@ -31,6 +32,30 @@ pub fn resolve_not_by(drafts: &mut [Draft<'_>], unread: &[&str], problems: &mut 
                 let message = format!("not-by names {}, which is not a slice of this process.{hint}", quote(&written));
                 let fix = "List slices, not roles or actors, like not-by: [propose, revise].";
                 problems.push(Problem::error(drafts[index].file, line, message, fix));
+            }
+        }
+    }
+}
+
+/// Reports facts that an expression cannot tell apart, since an actor's could then hide one that automation set.
+pub fn check_fact_spellings(drafts: &[Draft<'_>], files: &[SourceFile], problems: &mut Vec<Problem>) {
+    let mut first = BTreeMap::<String, (&str, &str)>::new();
+    for draft in drafts {
+        let Draft { slice, file, externals, .. } = draft;
+        let handed = slice.facts.iter().chain(externals.iter().flat_map(|it| &it.facts)).map(|fact| &fact.name);
+        let set = slice.scenarios.iter().flat_map(|scenario| &scenario.set).map(|(name, _)| name);
+        let kept = slice.jobs.iter().filter_map(|job| match &job.action {
+            Action::Tool { keep_as, .. } => keep_as.as_ref(),
+            _ => None,
+        });
+        for name in handed.chain(kept).chain(set).collect::<BTreeSet<_>>() {
+            let (other, place) = *first.entry(identifier(name).collect()).or_insert((name, file));
+            if other != name {
+                let mut lines = files.iter().filter(|it| it.path == *file).flat_map(|it| it.text.lines());
+                let line = lines.position(|line| line.contains(name.as_str())).map_or(1, |index| index + 1);
+                let message =
+                    format!("Expressions cannot tell the fact {} from {} in {place}.", quote(name), quote(other));
+                problems.push(Problem::error(file, line, message, "Spell them alike, or rename one of them."));
             }
         }
     }

@@ -55,6 +55,7 @@ pub fn load(name: &str, files: &[SourceFile]) -> Loaded {
         }
     }
     if !drafts.is_empty() {
+        links::check_fact_spellings(&drafts, files, &mut loaded.problems);
         loaded.process = Some(assemble(name, drafts, &unread, &mut loaded.problems));
     }
     loaded.problems.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));

@@ -1,13 +1,16 @@
 //! `complete-slice` and `log-event-to-bus`: the two ways in which an actor moves a run on.
 
+mod logged;
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use stagehost_process::engine::{Engine, HOST_EVENTS, Moment, Progress, Refusal};
-use stagehost_process::names::kebab;
-use stagehost_process::run::{Run, Stage, Status as RunStatus};
-use stagehost_process::{Facts, Process, Slice};
+use stagehost_process::engine::{Progress, Refusal};
+use stagehost_process::run::{Run, Stage};
+use stagehost_process::{Facts, Slice};
 use stagehost_store::{Filter, Origin, Status};
+
+pub(super) use logged::log_event;
 
 use super::runs::outlook;
 use super::{Request, merge};
@@ -41,89 +44,6 @@ pub(super) fn complete_slice(request: &mut Request<'_, '_>) -> Result<Value> {
     };
     let facts = request.arguments["facts"].as_object().cloned().unwrap_or_default();
     hand_in(request, run, (deployed, &slice.name), &facts, None)
-}
-
-pub(super) fn log_event(request: &mut Request<'_, '_>) -> Result<Value> {
-    let typed =
-        short_text(request, "type")?.ok_or_else(|| Refusal::new("Argument \"type\" is blank. Name the event."))?;
-    let (event, source) = (kebab(typed), short_text(request, "source")?.unwrap_or("llm"));
-    let payload = request.arguments["payload"].as_object().cloned().unwrap_or_default();
-    let deployment = request.deployment.clone();
-    let mut run = run_for_event(request, &event)?;
-    request.echo = json!({ "eventType": typed, "source": source });
-    if HOST_EVENTS.contains(&event.as_str()) {
-        return refuse(format!("Only the host publishes \"{event}\"."));
-    }
-
-    let knows =
-        |it: &&Deployed| it.process.owners(&event).next().is_some() || it.process.externals.contains_key(&event);
-    let pinned = pinned(request, &run)?;
-    let mut candidates: Vec<&Deployed> = match pinned.as_ref().filter(knows) {
-        Some(own) => vec![own],
-        None => deployment.processes.iter().filter(knows).collect(),
-    };
-    if candidates.len() > 1 && candidates.iter().any(|it| slice_in(&it.process, source).is_some()) {
-        candidates.retain(|it| slice_in(&it.process, source).is_some());
-    }
-    let deployed = match (&candidates[..], &pinned) {
-        ([], None) => {
-            request.commit.add_note(&mut run, typed, source.to_owned(), payload)?;
-            request.follow(&run.id)?;
-            return Ok(json!({ "success": true, "sessionId": run.id }));
-        }
-        ([], Some(own)) => own,
-        ([only], _) => only,
-        _ => {
-            return refuse(format!(
-                "Several processes have \"{event}\". Call complete-slice with PROCESS--SLICE instead."
-            ));
-        }
-    };
-    let process = &deployed.process;
-    let moment = Moment { now: request.commit.now(), last_event: 0 };
-    if let Some(slice) =
-        Engine::new(process, &mut run, moment).owner_of(&event, &request.actor)?.map(|it| it.name.clone())
-    {
-        return hand_in(request, run, (deployed, &slice), &payload, Some(&event));
-    }
-    if !run.has_started() && process.slices.iter().any(Slice::starts_a_run) {
-        return refuse(format!(
-            "There is no run \"{}\" to take \"{event}\". Give the sessionId of a run of {}.",
-            run.id, process.name
-        ));
-    }
-    pin(&mut run, deployed)?;
-    let is_known = process.externals.contains_key(&event) || process.consumers(&event).next().is_some();
-    let (name, actor) = (if is_known { &event } else { typed }, &request.actor);
-    let mut warnings =
-        request.commit.drive(process, &mut run, |engine| engine.note(name, source, &payload, actor))??;
-    if !payload.is_empty() && !process.externals.contains_key(&event) {
-        warnings.push(format!(
-            "The payload sets no facts, since {} does not declare \"{name}\" as external.",
-            process.name
-        ));
-    }
-    request.follow(&run.id)?;
-    Ok(with_outlook(json!({ "success": true }), &run, &warnings))
-}
-
-/// The run that an event is for. If the call names none, the first step of a process starts a new one, unless
-/// that would only repeat the start of the run that is under way.
-fn run_for_event(request: &mut Request<'_, '_>, event: &str) -> Result<Run> {
-    if let Some(id) = request.run_id()? {
-        let run = run_or_new(request, &id)?;
-        let is_started_by_it = |process: &Process| process.owners(event).any(Slice::starts_a_run);
-        let is_under_way = matches!(run.status(), RunStatus::Running | RunStatus::Waiting)
-            && pinned(request, &run)?.is_some_and(|own| own.process.owners(event).next().is_some());
-        let starts_another = run.has_started()
-            && !is_under_way
-            && request.deployment.processes.iter().any(|it| is_started_by_it(&it.process));
-        if request.named_run()?.is_some() || !starts_another {
-            return Ok(run);
-        }
-    }
-    let id = request.new_run_id()?;
-    run_or_new(request, &id)
 }
 
 fn hand_in(

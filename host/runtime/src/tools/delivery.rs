@@ -12,10 +12,10 @@ use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout_at};
 
 use super::runs::outlook;
-use super::{Request, merge, serve};
+use super::{LONGEST_RUN_ID, Request, merge, serve};
 use crate::connection::{Following, Memory};
 use crate::state::{event, events_back_from, keys, load_run};
-use crate::{Connection, Environment, Reply, Result};
+use crate::{Connection, Environment, Reply, Result, refuse};
 
 const LONGEST_WAIT_SECONDS: f64 = 60.0;
 
@@ -37,6 +37,9 @@ struct News {
 }
 
 pub(super) async fn next_event(connection: &Connection, tool: &str, arguments: &Value) -> Result<Reply> {
+    if let Err(why) = check(arguments) {
+        return block_in_place(|| serve(connection, tool, arguments, |_| refuse(why)));
+    }
     let seconds = arguments["timeout"].as_f64().unwrap_or(LONGEST_WAIT_SECONDS).clamp(0.0, LONGEST_WAIT_SECONDS);
     let deadline = Instant::now() + Duration::from_secs_f64(seconds);
     loop {
@@ -65,8 +68,19 @@ pub(super) async fn next_event(connection: &Connection, tool: &str, arguments: &
     }
 }
 
+/// What could never be answered is refused at once, rather than after the wait.
+fn check(arguments: &Value) -> Result<(), String> {
+    let id = arguments["sessionId"].as_str().unwrap_or_default().trim();
+    if id.len() > LONGEST_RUN_ID || id.contains(char::is_control) {
+        return Err(format!("Argument \"sessionId\": it must be one line of at most {LONGEST_RUN_ID} bytes."));
+    }
+    match arguments.get("after").filter(|after| !after.is_u64()) {
+        Some(after) => Err(format!("Argument \"after\": {after} is below zero. Give 0 or more.")),
+        None => Ok(()),
+    }
+}
+
 fn deliver(request: &mut Request<'_, '_>) -> Result<Value> {
-    request.named_run()?;
     let news = look(request.commit.environment, request.commit.view(), &request.memory, request.arguments)?;
     let Some(News { run, from, event: Some((event, cursor)) }) = news else { return Ok(reply_of(Value::Null, None)) };
     request.commit.entry.connection = json!({ "following": run.id, "cursor": from });

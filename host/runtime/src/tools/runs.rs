@@ -83,6 +83,7 @@ pub(super) fn advice(run: &Run) -> String {
     let advice: Vec<String> = run.openings.iter().filter_map(of_opening).chain(awaited).collect();
     match run.status() {
         _ if !advice.is_empty() => advice.join(" "),
+        Status::Completed if !run.has_started() => "The run has not started: it has only notes.".to_owned(),
         Status::Waiting => "The run waits for a deadline.".to_owned(),
         status => format!("The run is {status}. Nothing more is to be done."),
     }

@@ -57,7 +57,7 @@ pub(super) fn register_skills(request: &mut Request<'_, '_>) -> Result<Value> {
     let skills = request.arguments["skills"].as_array().map_or(&[][..], Vec::as_slice);
     let pushed = outcome::pushed(PUSHED_PROCESS, skills).map_err(Refusal::new)?;
     let manifest = Manifest { skills: Default::default(), ..request.deployment.manifest.clone() };
-    let mut draft = Draft { manifest, sources: Vec::new(), problems: Vec::new() };
+    let mut draft = Draft { manifest, ..Draft::default() };
     let source = Source { name: PUSHED_PROCESS.to_owned(), files: pushed.files };
     let Some(digest) = draft.add_source(source, "pushed", &request.commit.environment.shared.library) else {
         let errors = draft.problems.iter().filter(|problem| problem.severity == Severity::Error);
