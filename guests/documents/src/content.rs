@@ -2,9 +2,8 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
+use document_filing::extension;
 use stagehost_sdk::{Error, Result};
-
-const LONGEST_EXTENSION: usize = 16;
 
 #[derive(Debug, PartialEq)]
 pub struct Content<'a> {
@@ -29,13 +28,6 @@ pub fn decode(text: &str) -> Result<Content<'_>> {
         Error::new("The argument `contentBase64` is not valid base64. Encode the whole file's bytes and send that.")
     })?;
     Ok(Content { bytes, mime_type })
-}
-
-/// The extension is the only part of a caller's file name that reaches a path, so it must be plain.
-pub fn extension(file_name: &str) -> Option<&str> {
-    let (_, extension) = file_name.rsplit_once('.')?;
-    let plain = extension.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    (plain && (1..=LONGEST_EXTENSION).contains(&extension.len())).then_some(extension)
 }
 
 pub fn guess_mime_type(file_name: &str) -> &'static str {
@@ -88,9 +80,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_plain_extension_is_kept() {
-        let extensions = ["../a.tar.GZ", "a./../b", "a.b\\c", "a.", "a"].map(extension);
-        assert_eq!(extensions, [Some("GZ"), None, None, None, None]);
+    fn a_type_is_guessed_from_the_extension() {
         assert_eq!(["Scan.PDF", "a"].map(guess_mime_type), ["application/pdf", "application/octet-stream"]);
     }
 }

@@ -1,7 +1,6 @@
 //! Documents filed under reference keys, in a project's `data/files/` folder.
 
 mod content;
-mod document;
 mod tools;
 
 stagehost_sdk::export! {

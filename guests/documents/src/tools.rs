@@ -1,12 +1,11 @@
 //! Storing, moving and listing documents.
 
+use document_filing::{Document, Sidecar};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use stagehost_sdk::{Echoed, Error, Reply, Result, clock, files, random};
+use stagehost_sdk::{Echoed, Error, Reply, Result, files};
 
 use crate::content;
-use crate::document::{Document, Sidecar};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -78,23 +77,8 @@ fn add(key: &str, store: &Store) -> Result<Stored> {
     };
     let content = content::decode(encoded)?;
     let mime_type = filled(&store.mime_type).or(content.mime_type).unwrap_or(content::guess_mime_type(file_name));
-    let reference = random::uuid()?;
-    let stored_name = match content::extension(file_name) {
-        Some(extension) => format!("{reference}.{extension}"),
-        None => reference.clone(),
-    };
-    let sidecar = object([
-        ("documentRef", reference.as_str().into()),
-        ("referenceKey", key.into()),
-        ("originalName", file_name.into()),
-        ("storedName", stored_name.as_str().into()),
-        ("mimeType", mime_type.into()),
-        ("sizeBytes", content.bytes.len().into()),
-        ("storedAt", clock::now().into()),
-    ]);
-    let document = Document { key: key.into(), stored_name };
-    document.write(&content.bytes, &sidecar)?;
-    Ok(Stored { document_ref: reference, storage_path: document.path(), documents: Vec::new() })
+    let (document_ref, document) = Document::add(key, file_name, mime_type, &content.bytes)?;
+    Ok(Stored { document_ref, storage_path: document.path(), documents: Vec::new() })
 }
 
 fn move_all(key: &str, references: &[&str]) -> Result<Stored> {
@@ -129,17 +113,14 @@ pub fn list(Echoed(list, reply): Echoed<List>) -> Result<Reply> {
 
 /// One damaged sidecar must not hide the other documents.
 fn describe(document: &Document) -> Sidecar {
-    let mut sidecar = document.sidecar().unwrap_or_else(|error| object([("error", error.message.into())]));
+    let mut sidecar =
+        document.sidecar().unwrap_or_else(|error| Sidecar::from_iter([("error".into(), error.message.into())]));
     sidecar.insert("url".into(), document.path().into());
     sidecar
 }
 
 fn stored_at(sidecar: &Sidecar) -> Option<&str> {
     sidecar.get("storedAt")?.as_str()
-}
-
-fn object<const N: usize>(fields: [(&str, Value); N]) -> Sidecar {
-    fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
 }
 
 /// A process passes a fact that it does not have as blank text.

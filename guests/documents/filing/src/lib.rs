@@ -1,10 +1,11 @@
 //! Where documents live: `data/files/KEY/NAME`, described by the sidecar `NAME.meta.json` beside it.
 
 use serde_json::{Map, Value};
-use stagehost_sdk::{Error, Result, files};
+use stagehost_sdk::{Error, Result, clock, files, random};
 
 const FOLDER: &str = "data/files";
 const SIDECAR_SUFFIX: &str = ".meta.json";
+const LONGEST_EXTENSION: usize = 16;
 
 /// Kept as a map, so that a move loses no key that another program wrote.
 pub type Sidecar = Map<String, Value>;
@@ -17,6 +18,27 @@ pub struct Document {
 }
 
 impl Document {
+    /// Files a new document under `key`, which must be a plain name, and gives it with its `documentRef`.
+    pub fn add(key: &str, file_name: &str, mime_type: &str, content: &[u8]) -> Result<(String, Self)> {
+        let reference = random::uuid()?;
+        let stored_name = match extension(file_name) {
+            Some(extension) => format!("{reference}.{extension}"),
+            None => reference.clone(),
+        };
+        let sidecar: [(&str, Value); 7] = [
+            ("documentRef", reference.as_str().into()),
+            ("referenceKey", key.into()),
+            ("originalName", file_name.into()),
+            ("storedName", stored_name.as_str().into()),
+            ("mimeType", mime_type.into()),
+            ("sizeBytes", content.len().into()),
+            ("storedAt", clock::now().into()),
+        ];
+        let document = Self { key: key.into(), stored_name };
+        document.write(content, &sidecar.into_iter().map(|(name, value)| (name.into(), value)).collect())?;
+        Ok((reference, document))
+    }
+
     pub fn under(key: &str) -> Result<Vec<Self>> {
         let files = files::entries(&format!("{FOLDER}/{key}"))?;
         let names =
@@ -59,7 +81,7 @@ impl Document {
             .map_err(|error| Error::new(format!("{path} is not a JSON object: {error}. Correct the file.")))
     }
 
-    pub fn write(&self, content: &[u8], sidecar: &Sidecar) -> Result<()> {
+    fn write(&self, content: &[u8], sidecar: &Sidecar) -> Result<()> {
         files::write(&self.path(), content)?;
         files::write(&self.sidecar_path(), serde_json::to_string_pretty(sidecar)? + "\n")
     }
@@ -82,6 +104,24 @@ impl Document {
     }
 }
 
+/// The extension is the only part of a caller's file name that reaches a path, so it must be plain.
+pub fn extension(file_name: &str) -> Option<&str> {
+    let (_, extension) = file_name.rsplit_once('.')?;
+    let plain = extension.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    (plain && (1..=LONGEST_EXTENSION).contains(&extension.len())).then_some(extension)
+}
+
 fn read_existing(path: &str) -> Result<Vec<u8>> {
     files::read(path)?.ok_or_else(|| Error::new(format!("{path} is missing. Store the document again.")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_extension_is_kept() {
+        let extensions = ["../a.tar.GZ", "a./../b", "a.b\\c", "a.", "a"].map(extension);
+        assert_eq!(extensions, [Some("GZ"), None, None, None, None]);
+    }
 }
