@@ -92,6 +92,20 @@ fn a_run_belongs_to_one_process_and_a_connection_to_none() {
 }
 
 #[test]
+fn an_external_event_starts_a_process_that_has_no_entry_slice() {
+    let project = change_process();
+    project.slice("alarm/page", "given: rang\nexternal: {rang: {floor: integer}}\nthen: paged");
+    let client = project.serve(&[]);
+    propose(&client, "r");
+
+    let ring = |floor| client.call("log-event-to-bus", json!({ "type": "rang", "payload": { "floor": floor } })).ok();
+
+    for run in column(&json!([ring(1), ring(2)]), "sessionId") {
+        assert_eq!(events(&client, &run), ["rang", "paged"]);
+    }
+}
+
+#[test]
 fn start_workflow_gives_an_id_that_works_as_a_correlation_id() {
     let project = change_process();
     let ann = serve_as(&project, "ann");

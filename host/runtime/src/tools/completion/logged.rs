@@ -61,6 +61,12 @@ fn declares(process: &Process, event: &str) -> bool {
     process.owners(event).next().is_some() || process.externals.contains_key(event)
 }
 
+/// A process with no entry slice is started from outside.
+fn starts(process: &Process, event: &str) -> bool {
+    process.owners(event).any(Slice::starts_a_run)
+        || (process.externals.contains_key(event) && !process.slices.iter().any(Slice::starts_a_run))
+}
+
 /// A started run is only ever moved by its own version. An event that means something elsewhere is no mere note.
 fn own_process(deployment: &Deployment, own: Deployed, run: &Run, event: &str) -> Result<Deployed> {
     if declares(&own.process, event) || own.process.awaits(event) {
@@ -110,12 +116,13 @@ fn no_run<T>(run: &Run, event: &str, process: &Process) -> Result<T> {
 fn run_for_event(request: &mut Request<'_, '_>, event: &str) -> Result<Run> {
     if let Some(id) = request.run_id()? {
         let run = run_or_new(request, &id)?;
-        let is_started_by_it = |process: &Process| process.owners(event).any(Slice::starts_a_run);
-        let is_under_way = matches!(run.status(), RunStatus::Running | RunStatus::Waiting)
-            && pinned(request, &run)?.is_some_and(|own| own.process.owners(event).next().is_some());
+        let is_under_way = matches!(run.status(), RunStatus::Running | RunStatus::Waiting);
+        let is_still_to_come = |own: &Process| own.externals.contains_key(event) && !run.seen.contains_key(event);
+        let is_its_own = pinned(request, &run)?
+            .is_some_and(|own| (is_under_way && declares(&own.process, event)) || is_still_to_come(&own.process));
         let starts_another = run.has_started()
-            && !is_under_way
-            && request.deployment.processes.iter().any(|it| is_started_by_it(&it.process));
+            && !is_its_own
+            && request.deployment.processes.iter().any(|it| starts(&it.process, event));
         if request.named_run()?.is_some() || !starts_another {
             return Ok(run);
         }
