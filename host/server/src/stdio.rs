@@ -22,8 +22,11 @@ use crate::message::{self, MAX_MESSAGE_BYTES, Unreadable};
 
 /// How much of the end of an oversized message is searched for its id.
 const TAIL_BYTES: usize = 256;
-/// Once input has ended, how long each further answer is waited for. rmcp allows them five seconds in all.
-const LAST_ANSWER_TIME: Duration = Duration::from_secs(120);
+/// Further requests wait their turn. Each may block a thread, and with all of tokio's 512 blocked none would be
+/// left to drive the timers and sockets that they wait for.
+const MOST_REQUESTS_AT_ONCE: usize = 256;
+/// How long the next answer is waited for. Once input has ended, rmcp by itself allows five seconds for them all.
+const ANSWER_TIME: Duration = Duration::from_secs(120);
 
 /// Serves one client until it has closed standard input and had its answers.
 pub async fn serve_stdio(environment: Arc<Environment>, options: ConnectionOptions) -> anyhow::Result<()> {
@@ -89,7 +92,11 @@ impl Transport<RoleServer> for Lines {
         async move { output.write(&message).await }
     }
 
+    /// rmcp drops this future whenever it has something to send, and then asks again.
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        if self.unanswered.len() >= MOST_REQUESTS_AT_ONCE {
+            tokio::time::sleep(ANSWER_TIME).await;
+        }
         while let Some(message) = self.received.recv().await {
             match &message {
                 JsonRpcMessage::Request(request) => drop(self.unanswered.insert(request.id.clone())),
@@ -104,9 +111,8 @@ impl Transport<RoleServer> for Lines {
             }
             return Some(message);
         }
-        // rmcp drops this future whenever it has something to send, and then asks again.
         if !self.unanswered.is_empty() {
-            tokio::time::sleep(LAST_ANSWER_TIME).await;
+            tokio::time::sleep(ANSWER_TIME).await;
         }
         None
     }
