@@ -1,4 +1,7 @@
-//! Builds the guests for WASI, and writes the tables that embed them and the example process in the binary.
+//! Builds the guests for WASI, and writes the tables that embed them, the example process and the scaffolds.
+
+#[path = "scaffolds/embed.rs"]
+mod scaffolds;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -24,7 +27,7 @@ fn main() -> ExitCode {
 fn run() -> Result<()> {
     let root = path_variable("CARGO_MANIFEST_DIR")?;
     let out = path_variable("OUT_DIR")?;
-    for input in INPUTS {
+    for input in INPUTS.into_iter().chain(scaffolds::INPUTS) {
         println!("cargo:rerun-if-changed={input}");
     }
 
@@ -35,6 +38,7 @@ fn run() -> Result<()> {
 
     fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &root, &out))?;
     fs::write(out.join("example.rs"), example_table(&root)?)?;
+    fs::write(out.join("scaffolds.rs"), scaffolds::scaffolds_table(&root)?)?;
     println!("cargo:rustc-env=STAGEHOST_TEST_GUESTS={}", out.display());
     Ok(())
 }
@@ -90,7 +94,10 @@ fn built_ins_table(names: &[String], root: &Path, out: &Path) -> String {
     table(names.iter().map(|name| {
         let wasm = out.join(wasm_file(name));
         let grants = root.join("guests").join(name).join("grants.toml");
-        format!("BuiltIn {{ name: {name:?}, wasm: include_bytes!({wasm:?}), grants: include_str!({grants:?}) }}")
+        let listing = Some(grants.with_file_name("tools.json")).filter(|listing| listing.is_file());
+        let listing = listing.map_or("None".to_owned(), |listing| format!("Some(include_str!({listing:?}))"));
+        let files = format!("wasm: include_bytes!({wasm:?}), grants: include_str!({grants:?}), listing: {listing}");
+        format!("BuiltIn {{ name: {name:?}, {files} }}")
     }))
 }
 

@@ -4,6 +4,7 @@ mod commands;
 mod example;
 mod output;
 mod project;
+mod sync;
 
 use std::process::ExitCode;
 
@@ -13,7 +14,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use commands::{call, demo, init, log, run, serve, tools};
+use commands::{call, connector, demo, init, log, run, serve, tools};
 use output::Answer;
 use project::Options;
 
@@ -43,6 +44,9 @@ enum Command {
     Tools(tools::Arguments),
     /// Call a tool, let the automation that it sets off finish, and print the result
     Call(call::Arguments),
+    /// Start, add, list and remove connectors
+    #[command(subcommand)]
+    Connector(connector::Action),
     /// Print the journal
     Log(log::Arguments),
     /// Inspect and operate on runs and on calls in doubt
@@ -78,6 +82,7 @@ fn execute(command: Command, options: &Options, reactor: &tokio::runtime::Handle
         Command::Serve(arguments) => serve::execute(arguments, options),
         Command::Tools(arguments) => tools::execute(arguments, options),
         Command::Call(arguments) => call::execute(&arguments, options),
+        Command::Connector(action) => connector::execute(action, options),
         Command::Log(arguments) => log::execute(arguments, options),
         Command::Run(action) => run::execute(action, options),
     }
@@ -88,6 +93,8 @@ fn start_logging() {
     let wanted = ["STAGEHOST_LOG", "LOG_LEVEL"].into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
     let levels =
         Targets::new().with_default(LevelFilter::ERROR).with_target("stagehost", wanted.unwrap_or(LevelFilter::INFO));
+    // Its errors quote a child server's URL and answers.
+    let levels = levels.with_target("rmcp", LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .without_time()

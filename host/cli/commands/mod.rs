@@ -1,4 +1,5 @@
 pub mod call;
+pub mod connector;
 pub mod demo;
 pub mod init;
 pub mod log;
