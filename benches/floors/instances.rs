@@ -46,6 +46,7 @@ fn sandboxed(sandbox: Arc<Sandbox>, wasm: Vec<u8>, name: &'static str, arguments
         grants: Grants::default(),
         has_policy_file: false,
         code: Code::Component(code),
+        service: None,
     };
     let tool = Tool { name: name.into(), declared, component: Arc::new(component) };
     let world = World {
@@ -56,6 +57,7 @@ fn sandboxed(sandbox: Arc<Sandbox>, wasm: Vec<u8>, name: &'static str, arguments
         outside: Outside::None,
         variables: Arc::default(),
         servers: Arc::default(),
+        gated_refs: Vec::new(),
         toolbox: Arc::new(NoTools),
     };
     let start = CallStart { clock: 0, seed: "0".repeat(32), context };

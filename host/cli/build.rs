@@ -12,7 +12,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const TARGET: &str = "wasm32-wasip2";
 const EXAMPLE: &str = "skills/refund";
-const INPUTS: [&str; 6] = ["guests", "tests/guests", "wit", "Cargo.toml", "Cargo.lock", EXAMPLE];
+const INPUTS: [&str; 7] = ["guests", "replicas", "tests/guests", "wit", "Cargo.toml", "Cargo.lock", EXAMPLE];
 
 fn main() -> ExitCode {
     match run() {
@@ -32,11 +32,12 @@ fn run() -> Result<()> {
     }
 
     let built_ins = folders_holding("grants.toml", &root.join("guests"))?;
+    let replicas = folders_holding("grants.toml", &root.join("replicas"))?;
     let test_guests = folders_holding("Cargo.toml", &root.join("tests/guests"))?;
     require_target()?;
-    build_guests(&[built_ins.as_slice(), &test_guests].concat(), &root, &out)?;
+    build_guests(&[built_ins.as_slice(), &replicas, &test_guests].concat(), &root, &out)?;
 
-    fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &root, &out))?;
+    fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &replicas, &root, &out))?;
     fs::write(out.join("example.rs"), example_table(&root)?)?;
     fs::write(out.join("scaffolds.rs"), scaffolds::scaffolds_table(&root)?)?;
     println!("cargo:rustc-env=STAGEHOST_TEST_GUESTS={}", out.display());
@@ -90,14 +91,15 @@ fn remap_flags(root: &Path) -> String {
     flags.collect::<Vec<_>>().join("\x1f")
 }
 
-fn built_ins_table(names: &[String], root: &Path, out: &Path) -> String {
-    table(names.iter().map(|name| {
+fn built_ins_table(guests: &[String], replicas: &[String], root: &Path, out: &Path) -> String {
+    table(guests.iter().chain(replicas).map(|name| {
+        let is_replica = replicas.contains(name);
         let wasm = out.join(wasm_file(name));
-        let grants = root.join("guests").join(name).join("grants.toml");
+        let grants = root.join(if is_replica { "replicas" } else { "guests" }).join(name).join("grants.toml");
         let listing = Some(grants.with_file_name("tools.json")).filter(|listing| listing.is_file());
         let listing = listing.map_or("None".to_owned(), |listing| format!("Some(include_str!({listing:?}))"));
         let files = format!("wasm: include_bytes!({wasm:?}), grants: include_str!({grants:?}), listing: {listing}");
-        format!("BuiltIn {{ name: {name:?}, {files} }}")
+        format!("BuiltIn {{ name: {name:?}, {files}, is_replica: {is_replica} }}")
     }))
 }
 

@@ -14,7 +14,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use commands::{call, connector, demo, init, log, run, serve, tools};
+use commands::{call, connector, demo, env, init, log, run, serve, tools};
 use output::Answer;
 use project::Options;
 
@@ -47,6 +47,9 @@ enum Command {
     /// Start, add, list and remove connectors
     #[command(subcommand)]
     Connector(connector::Action),
+    /// Make, copy, compare and throw away environments
+    #[command(subcommand)]
+    Env(env::Action),
     /// Print the journal
     Log(log::Arguments),
     /// Inspect and operate on runs and on calls in doubt
@@ -83,6 +86,7 @@ fn execute(command: Command, options: &Options, reactor: &tokio::runtime::Handle
         Command::Tools(arguments) => tools::execute(arguments, options),
         Command::Call(arguments) => call::execute(&arguments, options),
         Command::Connector(action) => connector::execute(action, options),
+        Command::Env(action) => env::execute(action, options),
         Command::Log(arguments) => log::execute(arguments, options),
         Command::Run(action) => run::execute(action, options),
     }

@@ -56,12 +56,18 @@ impl Options {
         Ok(host)
     }
 
+    pub fn create(&self, name: &str, template: Option<&str>) -> Result<()> {
+        let host = Host::create(&self.project, name, template, BUILT_INS, tokio::runtime::Handle::current())?;
+        host.problems().iter().for_each(tell);
+        Ok(())
+    }
+
     pub fn actor(&self) -> &str {
         self.actor.as_deref().unwrap_or(OWNER)
     }
 
     pub fn connection_options(&self, tools: Vec<String>) -> ConnectionOptions {
-        ConnectionOptions { actor: self.actor.clone(), tools, is_fleeting: false }
+        ConnectionOptions { actor: self.actor.clone(), tools, ..ConnectionOptions::default() }
     }
 
     pub fn connect(&self, host: &Host, tools: Vec<String>) -> Result<Connection> {

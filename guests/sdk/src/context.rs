@@ -26,5 +26,10 @@ pub struct Context {
 
 /// The context of this call.
 pub fn get() -> Result<Context> {
+    get_as()
+}
+
+/// The context as a type of your own, for the keys that only some components are given.
+pub fn get_as<T: serde::de::DeserializeOwned>() -> Result<T> {
     Ok(serde_json::from_str(&host::context::get())?)
 }

@@ -37,6 +37,7 @@ pub mod calls;
 pub mod clock;
 pub mod context;
 pub mod files;
+pub mod git;
 pub mod http;
 pub mod log;
 pub mod random;

@@ -2,7 +2,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
-use stagehost_runtime::decode_text;
+use stagehost_runtime::{Connection, ConnectionOptions, decode_text};
 use stagehost_server::MAX_MESSAGE_BYTES;
 
 use crate::output::{Answer, print, print_json};
@@ -21,7 +21,9 @@ pub struct Arguments {
 pub fn execute(call: &Arguments, options: &Options) -> Result<Answer> {
     let arguments = call.arguments.as_deref().map_or(Ok(json!({})), parse)?;
     let host = options.open()?;
-    let connection = options.connect(&host, Vec::new())?;
+    host.find_server_of(&call.tool)?;
+    let as_an_operator = ConnectionOptions { is_an_operators: true, ..options.connection_options(Vec::new()) };
+    let connection = Connection::new(host.environment(), &as_an_operator)?;
     // No server may have been running to fire the deadlines that have passed.
     host.environment().catch_up()?;
     if call.tool == "get-next-event" {

@@ -1,6 +1,7 @@
 pub mod call;
 pub mod connector;
 pub mod demo;
+pub mod env;
 pub mod init;
 pub mod log;
 pub mod run;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use stagehost_process::engine::Actor;
+use stagehost_sandbox::{Kind, Tool};
 use tokio::task::block_in_place;
 use wildmatch::WildMatch;
 
@@ -24,6 +25,8 @@ pub struct ConnectionOptions {
     pub tools: Vec<String>,
     /// It ends after one call, so nothing that it is told to remember would hold.
     pub is_fleeting: bool,
+    /// It is the command line and no agent, so it has the operators' tools too.
+    pub is_an_operators: bool,
 }
 
 pub struct Connection {
@@ -31,6 +34,7 @@ pub struct Connection {
     pub(crate) is_fleeting: bool,
     pub(crate) memory: Mutex<Memory>,
     offered: Vec<WildMatch>,
+    is_an_operators: bool,
 }
 
 #[derive(Clone)]
@@ -84,6 +88,7 @@ impl Connection {
         Ok(Self {
             home: environment.clone(),
             is_fleeting: options.is_fleeting,
+            is_an_operators: options.is_an_operators,
             memory: Mutex::new(Memory { actor, following: None, test: None, offer_version: 0 }),
             offered: options.tools.iter().map(|pattern| WildMatch::new(pattern)).collect(),
         })
@@ -101,10 +106,15 @@ impl Connection {
         block_in_place(|| self.with_deployment(|deployment, actor| tools::list(self, deployment, actor)))
     }
 
-    /// What a reply of `tool` is as structured content, if the tool has an output schema.
+    /// What a reply of `tool` is as structured content, if the tool has an output schema or is a service's.
     pub fn structured(&self, tool: &str, reply: &Reply) -> Option<Value> {
         let environment = self.environment(&self.memory.lock());
-        environment.loaded_deployment()?.tool(tool)?.declared.output_schema.as_ref()?;
+        let tool = environment.loaded_deployment()?.tool(tool)?.clone();
+        if tool.component.service.is_some() {
+            // Without the note on further pages, which is in the text, since clients unwrap only a lone `result`.
+            return Some(if reply.is_error { reply.body.clone() } else { json!({ "result": reply.body["result"] }) });
+        }
+        tool.declared.output_schema.as_ref()?;
         // A refusal by the host is not of the tool's type, but a returned `err` is.
         let result = if reply.is_error { json!({ "err": reply.body.get("err")? }) } else { reply.body.clone() };
         Some(json!({ "result": result }))
@@ -131,6 +141,12 @@ impl Connection {
 
     pub(crate) fn offers(&self, tool: &str) -> bool {
         self.offered.is_empty() || self.offered.iter().any(|pattern| pattern.matches(tool))
+    }
+
+    /// A job passes, so that the gate can say why it is refused.
+    pub(crate) fn may_call(&self, tool: &Tool) -> bool {
+        let is_withheld = tool.component.service.is_some() && tool.component.kind == Kind::Job;
+        self.offers(&tool.name) && (self.is_an_operators || !(tool.declared.operator_only || is_withheld))
     }
 
     /// The environment that its calls go to.

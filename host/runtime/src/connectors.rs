@@ -27,7 +27,7 @@ impl Host {
     pub fn connectors(&self) -> Result<Vec<ConnectorInfo>> {
         let mut all = Vec::new();
         for (key, entry) in self.environment().manifest()?.components {
-            let (name, origin) = (key.trim_start_matches(servers::PREFIX).to_owned(), entry.origin);
+            let (name, origin) = (key.trim_start_matches(servers::PREFIX).trim_start_matches(crate::services::PREFIX).to_owned(), entry.origin);
             let is_a_component = origin != ConnectorOrigin::Server;
             let pin = || read_pin(self.root(), &format!("{CONNECTORS}/{name}.pin")).ok().flatten();
             all.push(ConnectorInfo {
@@ -37,7 +37,7 @@ impl Host {
                 pin: (origin == ConnectorOrigin::DropIn).then(pin).flatten(),
                 grants: is_a_component.then_some(entry.grants),
                 server: self.server_summary(&name).filter(|_| !is_a_component),
-                tools: entry.tools.into_iter().map(|(name, _)| name).collect(),
+                tools: entry.tools.into_iter().map(|(name, _)| name).filter(|name| !name.is_empty()).collect(),
                 name,
             });
         }

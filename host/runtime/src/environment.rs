@@ -14,7 +14,8 @@ use tokio::sync::watch;
 
 use crate::Result;
 use crate::deployment::{Deployment, Draft, Manifest};
-use crate::host::{Local, Shared};
+use crate::host::{DEFAULT_ENVIRONMENT, Local, Shared};
+use crate::services::{self, Service};
 use crate::state::{Commit, each_document, keys};
 
 /// The actor of entries that nobody called for.
@@ -25,6 +26,8 @@ pub struct Environment {
     pub(crate) store: Arc<dyn Store>,
     /// A test session's copy, which writes no file and changes nothing outside.
     pub(crate) is_throw_away: bool,
+    /// Only the `default` environment writes the project's folder.
+    writes_folder: bool,
     /// The work that threads of this process have taken on.
     pub(crate) leases: Mutex<HashSet<String>>,
     /// Whose turn it is to commit a component's call, so that one which lost a race wins the next.
@@ -37,11 +40,13 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub(crate) fn new(shared: Arc<Shared>, store: Arc<dyn Store>, is_throw_away: bool) -> Arc<Self> {
+    /// One without a name is a throw-away copy.
+    pub(crate) fn new(shared: Arc<Shared>, store: Arc<dyn Store>, name: Option<&str>) -> Arc<Self> {
         let environment = Arc::new(Self {
             shared,
             store,
-            is_throw_away,
+            is_throw_away: name.is_none(),
+            writes_folder: name == Some(DEFAULT_ENVIRONMENT),
             leases: Mutex::default(),
             turns: Mutex::default(),
             deployment: Mutex::default(),
@@ -107,16 +112,25 @@ impl Environment {
         Ok(decode("deployment", &view.known_blob(&digest)?)?)
     }
 
-    /// Makes `draft` the active deployment, unless it already is.
-    pub(crate) fn activate(self: &Arc<Self>, draft: &Draft) -> Result<()> {
+    /// Makes `draft` the active deployment unless it already is, and in the same commit fills its new services.
+    pub(crate) fn activate(self: &Arc<Self>, draft: &Draft, services: &[Service]) -> Result<()> {
         let digest = Digest::of(&encode(&draft.manifest));
         let is_new = |view: &dyn View| view.json(keys::DEPLOYMENT).map(|active| active.as_ref() != Some(&digest));
-        let looks_new = is_new(&*self.store.read()?)?;
+        let (looks_new, stored) = self.store.read().map(|view| (is_new(&*view), services::stored(&*view)))?;
+        let (looks_new, stored) = (looks_new? || draft.has_new_services, stored?);
+        let mut seeded = None;
+        if looks_new && (draft.has_new_services || services.iter().any(|service| service.seed.is_some())) {
+            let manifest = Manifest { skills: Default::default(), ..draft.manifest.clone() };
+            let deployment = Deployment::of(manifest, digest.clone(), &*self.store.read()?, &self.shared.library)?;
+            seeded = Some(self.seed(&Arc::new(deployment), services)?);
+        }
         // Looked at again under the lock, since another process may be deploying the same files.
-        if let Some(mut commit) =
-            looks_new.then(|| Commit::begin(self, HOST, "deploy", Origin::Operator)).transpose()?
-            && is_new(commit.view())?
+        if let Some(mut commit) = looks_new.then(|| Commit::begin(self, HOST, "deploy", Origin::Operator)).transpose()?
+            && (is_new(commit.view())? || services::stored(commit.view())?.is_none() && draft.has_new_services)
         {
+            if let Some(seeded) = seeded.filter(|_| services::stored(commit.view()).is_ok_and(|now| now == stored)) {
+                seeded.add_to(&mut commit)?;
+            }
             commit.deploy(draft)?;
             let Manifest { skills, components, .. } = &draft.manifest;
             commit.entry.arguments =
@@ -135,8 +149,9 @@ impl Environment {
     pub(crate) fn world(&self, deployment: Arc<Deployment>, outside: Outside) -> World {
         let Local { folder, variables, servers } = self.shared.local.read().clone();
         let (sandbox, store) = (self.shared.library.sandbox.clone(), self.store.clone());
-        let writes_folder = !self.is_throw_away;
-        World { sandbox, store, folder, writes_folder, outside, variables, servers, toolbox: deployment }
+        let writes_folder = self.writes_folder;
+        let gated_refs = deployment.manifest.gate.refs.clone();
+        World { sandbox, store, folder, writes_folder, outside, variables, servers, gated_refs, toolbox: deployment }
     }
 
     pub(crate) fn turn(&self, component: &str) -> Arc<Mutex<()>> {
@@ -145,7 +160,7 @@ impl Environment {
 
     /// A copy in memory with the deployment and the components' state, and with no runs or pending work.
     pub(crate) fn throw_away_copy(&self, view: &dyn View) -> Result<Arc<Self>> {
-        let copy = Self::new(self.shared.clone(), Arc::new(Sqlite::in_memory()?), true);
+        let copy = Self::new(self.shared.clone(), Arc::new(Sqlite::in_memory()?), None);
         let deployment = self.deployment(view)?;
         let mut commit = Commit::begin(&copy, HOST, "copy", Origin::Operator)?;
         for digest in deployment.manifest.skills.values().chain([&deployment.digest]) {

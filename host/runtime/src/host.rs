@@ -7,16 +7,17 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use stagehost_process::Problem;
-use stagehost_sandbox::servers::{Launch, Server, Servers};
+use stagehost_sandbox::servers::{self, Launch, Server, Servers};
 use stagehost_sandbox::{Declared, Folder, Sandbox, Variables};
 use stagehost_store::Sqlite;
 
-use crate::deployment::{Draft, Library};
+use crate::deployment::{Draft, Library, SERVER_PATIENCE};
 use crate::project::{Fingerprint, Project, STATE, ServerSettings};
 use crate::scheduler::Scheduler;
+use crate::services::{self, Service, template};
 use crate::{Environment, Error, Result};
 
-const DEFAULT_ENVIRONMENT: &str = "default";
+pub(crate) const DEFAULT_ENVIRONMENT: &str = "default";
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 /// How long files have to stay as they are before they are read, and how often that is waited for at most.
 const SETTLING: (Duration, u32) = (Duration::from_millis(25), 40);
@@ -28,6 +29,7 @@ pub struct BuiltIn {
     pub grants: &'static str,
     /// Its answer to `tools.list`, so that a first start need not compile it.
     pub listing: Option<&'static str>,
+    pub is_replica: bool,
 }
 
 pub struct Host {
@@ -43,6 +45,8 @@ struct Deployed {
     skills: String,
     fingerprint: Fingerprint,
     problems: Vec<Problem>,
+    /// What an environment that is being made starts with. Without any, `default` takes the settings' template.
+    first_services: Option<Vec<Service>>,
     syncs_skills: bool,
     servers: BTreeMap<String, ServerSettings>,
     reports: Reports,
@@ -74,15 +78,36 @@ impl Host {
         built_ins: &'static [BuiltIn],
         reactor: tokio::runtime::Handle,
     ) -> Result<Arc<Self>> {
+        if environment != DEFAULT_ENVIRONMENT && !file_of(root, environment).is_file() {
+            return Err(Error::Setup(format!("There is no environment \"{environment}\". `stagehost env create` makes one.")));
+        }
+        Self::open_with(root, environment, None, built_ins, reactor)
+    }
+
+    /// Makes an environment.
+    pub fn create(
+        root: &Path,
+        environment: &str,
+        template: Option<&str>,
+        built_ins: &'static [BuiltIn],
+        reactor: tokio::runtime::Handle,
+    ) -> Result<Arc<Self>> {
+        let services = template.map(|template| template::read(Path::new(""), template)).transpose();
+        let services = services.map_err(|problem| Error::Setup(problem.to_string()))?;
+        Self::open_with(root, environment, Some(services.unwrap_or_default()), built_ins, reactor)
+    }
+
+    fn open_with(
+        root: &Path,
+        environment: &str,
+        first_services: Option<Vec<Service>>,
+        built_ins: &'static [BuiltIn],
+        reactor: tokio::runtime::Handle,
+    ) -> Result<Arc<Self>> {
         if !root.is_dir() {
             return Err(Error::Setup(format!(
                 "{} is not a folder. Name a project, or start one with `stagehost init`.",
                 root.display()
-            )));
-        }
-        if environment != DEFAULT_ENVIRONMENT {
-            return Err(Error::Setup(format!(
-                "There is no environment \"{environment}\". The only one is \"{DEFAULT_ENVIRONMENT}\"."
             )));
         }
         let (root, state) = make_state_folder(root)
@@ -91,15 +116,22 @@ impl Host {
             Library::new(Sandbox::new(reactor.clone()).map_err(Error::Setup)?, built_ins, state.join("components.db"));
         let shared =
             Arc::new(Shared { library, scheduler: Scheduler::start(reactor.clone())?, local: RwLock::default() });
-        let store = Sqlite::open(&state.join("environments").join(format!("{environment}.db")))?;
-        let environment = Environment::new(shared, Arc::new(store), false);
+        let store = Sqlite::open(&file_of(&root, environment))?;
+        let environment = Environment::new(shared, Arc::new(store), Some(environment));
         let host = Self {
             root,
             environment,
             reactor,
-            deployed: Mutex::new(Deployed { skills: "skills".into(), ..Deployed::default() }),
+            deployed: Mutex::new(Deployed { skills: "skills".into(), first_services, ..Deployed::default() }),
         };
-        host.deploy(&mut host.deployed.lock())?;
+        // If the files changed meanwhile, this may have put an older reading over another process's newer one.
+        for _ in 0..3 {
+            let mut deployed = host.deployed.lock();
+            host.deploy(&mut deployed)?;
+            if Fingerprint::of(&host.root, &deployed.skills) == deployed.fingerprint {
+                break;
+            }
+        }
         let folder = host.environment.shared.local.read().folder.clone();
         if let Err(error) = folder.recover(&*host.environment.store) {
             tracing::warn!("A file that was being written when the host stopped cannot be put in place: {error}");
@@ -135,12 +167,18 @@ impl Host {
 
     /// Starts the child servers, and deploys the tools that they have now.
     pub fn refresh_servers(&self) -> Result<()> {
-        let servers = self.servers();
-        std::thread::scope(|threads| {
-            for server in servers.values().filter(|server| server.report().1.is_none()) {
-                threads.spawn(|| server.start());
-            }
-        });
+        self.await_servers(|_| true, 3 * SERVER_PATIENCE)
+    }
+
+    /// The same, if `tool` may belong to a server whose tools are not known yet.
+    pub fn find_server_of(&self, tool: &str) -> Result<()> {
+        let manifest = self.environment.manifest()?;
+        let may_have_it = |name: &str| manifest.is_unlisted(name) && tool.starts_with(&format!("{name}_"));
+        self.await_servers(may_have_it, Duration::from_secs(60))
+    }
+
+    fn await_servers(&self, is_wanted: impl Fn(&str) -> bool, patience: Duration) -> Result<()> {
+        servers::start_all(self.servers().values().filter(|server| is_wanted(&server.name)), patience);
         if self.deployed.lock().reports == self.reports() { Ok(()) } else { self.reload() }
     }
 
@@ -155,6 +193,8 @@ impl Host {
 
     /// Runs automation and deadlines in the background, and follows changes to the project's files.
     pub fn start(self: &Arc<Self>) -> Result<()> {
+        let manifest = self.environment.manifest()?;
+        self.await_servers(|name| manifest.is_unlisted(name), SERVER_PATIENCE)?;
         self.environment.shared.scheduler.take_work(true);
         let host = Arc::downgrade(self);
         let watch = move || {
@@ -216,8 +256,15 @@ impl Host {
             Local { folder: Arc::new(project.folder(&self.root)), variables, servers: servers.clone() };
         (deployed.skills, deployed.servers) = (settings.skills.clone(), settings.servers.clone());
         deployed.syncs_skills = !settings.sync.is_empty();
-        let draft = Draft::of(project, &environment.manifest()?, &shared.library, &servers)?;
-        environment.activate(&draft)?;
+        let stored = services::stored(&*environment.store.read()?)?;
+        let new = match (&stored, &deployed.first_services, &settings.template) {
+            (None, None, Some(named)) => Some(template::read(&self.root, named).map_err(|it| Error::Setup(it.to_string()))?),
+            (None, first, _) => first.clone(),
+            _ => None,
+        };
+        let (is_new, services) = (new.is_some(), new.or(stored).unwrap_or_default());
+        let draft = Draft::of(project, (&services, is_new), &environment.manifest()?, &shared.library, &servers)?;
+        environment.activate(&draft, &services)?;
         deployed.problems = draft.problems;
         Ok(())
     }
@@ -229,6 +276,10 @@ impl Host {
     fn reports(&self) -> Reports {
         self.servers().values().map(|server| server.report()).collect()
     }
+}
+
+fn file_of(root: &Path, environment: &str) -> PathBuf {
+    root.join(STATE).join("environments").join(format!("{environment}.db"))
 }
 
 /// The project's full path, and the folder for its state, which keeps itself out of Git.

@@ -12,6 +12,7 @@ mod host;
 mod operator;
 mod project;
 mod scheduler;
+mod services;
 mod state;
 mod tools;
 mod work;
@@ -23,11 +24,12 @@ pub use environment::Environment;
 pub use host::{BuiltIn, Host};
 pub use operator::{CallInDoubt, Resolution, RunSummary};
 pub use project::{Pin, check_connector_name, decode_text, parse_grants};
+pub use services::{ServiceRequest, ServiceResponse};
 pub use stagehost_process::run::{Status as RunStatus, timestamp};
 pub use stagehost_process::{Problem, Severity};
 pub use stagehost_sandbox::{Declared, Kind, Listing, ToolEffect, grants};
 pub use stagehost_store::{Entry, Filter, Origin, Status as EntryStatus};
-pub use tools::{PromptInfo, ToolInfo};
+pub use tools::{PromptInfo, ToolInfo, on_a_thread};
 
 use stagehost_process::engine::Refusal;
 

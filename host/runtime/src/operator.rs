@@ -137,7 +137,7 @@ impl Environment {
             let Some(job) = call.job else { return Ok(None) };
             let answer = match resolution {
                 Resolution::Succeeded(result) => Ok(result),
-                Resolution::Failed(message) => Err(Failure { tool: call.tool, message, retryable: false }),
+                Resolution::Failed(message) => Err(Failure { tool: call.tool, message, retryable: false, wait_ms: 0 }),
             };
             move_on(commit, &job.opening, None, |engine| engine.absorb(job.opening.number, &job.purpose, answer))?;
             Ok(Some(job.opening.run))

@@ -12,6 +12,9 @@ impl context::Host for Guest {
     fn get(&mut self) -> Result<String> {
         let mut context = self.line.ask(|effects, _| Ok(effects.start.context.clone()))?.unwrap_or_default();
         context["component"] = self.line.component.name.as_str().into();
+        if let Some(service) = &self.line.component.service {
+            context["service"] = service.context.clone();
+        }
         Ok(context.to_string())
     }
 }
@@ -90,7 +93,7 @@ impl calls::Host for Guest {
                 let (answer, effects) = effects.call_within(&tool, &arguments, Some(self.line.deadline));
                 *self.line.effects.lock() = Some(effects);
                 match answer {
-                    Ok(answer) => answer,
+                    Ok(answer) => answer.map(|result| tool.for_a_job(result)),
                     Err(stop) => return self.line.halt(stop),
                 }
             }

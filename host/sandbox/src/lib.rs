@@ -22,7 +22,7 @@ pub use effects::{Aftermath, CallStart, Checkpoint, Effects, Journal, Outside, S
 pub use engine::{Component, Sandbox};
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
 pub use secrets::Variables;
-pub use tool::{Code, Declared, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
+pub use tool::{Binding, Code, Declared, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
 
 mod bindings {
     wasmtime::component::bindgen!({

@@ -41,6 +41,9 @@ pub struct Declared {
     pub output_schema: Option<Value>,
     #[serde(default)]
     pub effect: ToolEffect,
+    /// No agent is offered it and no slice can run it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub operator_only: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +74,17 @@ pub struct Installed {
     /// Its grants came from Wassette's kind of file.
     pub has_policy_file: bool,
     pub code: Code,
+    /// For a replica.
+    pub service: Option<Binding>,
+}
+
+/// What makes a replica one service of an environment.
+#[derive(Clone)]
+pub struct Binding {
+    /// The deployment puts this in front of the names that the replica declares.
+    pub prefix: String,
+    /// What the replica finds under `service` in its context.
+    pub context: Value,
 }
 
 #[derive(Clone)]
@@ -94,6 +108,16 @@ pub struct Tool {
     pub name: String,
     pub declared: Declared,
     pub component: Arc<Installed>,
+}
+
+impl Tool {
+    /// A service's result comes inside `{"result": ...}`, beside what only an agent needs.
+    pub fn for_a_job(&self, mut result: Value) -> Value {
+        match result.get_mut("result").filter(|_| self.component.service.is_some()) {
+            Some(inside) => inside.take(),
+            None => result,
+        }
+    }
 }
 
 /// Where a job finds the tools that it calls.

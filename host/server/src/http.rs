@@ -11,7 +11,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{any, get};
 use axum::serve::ListenerExt;
 use http::header::{CONTENT_TYPE, HOST, ORIGIN};
 use http::{Method, StatusCode};
@@ -40,8 +40,8 @@ pub struct HttpServer {
 }
 
 #[derive(Clone)]
-struct Served {
-    environment: Arc<Environment>,
+pub(crate) struct Served {
+    pub environment: Arc<Environment>,
     options: ConnectionOptions,
 }
 
@@ -90,6 +90,7 @@ impl HttpServer {
         let routes = routes.route_layer(middleware::from_fn(read_message));
         let routes = routes.route_layer(middleware::from_fn_with_state(served.clone(), identify));
         let unknown = async || (StatusCode::NOT_FOUND, "Nothing is here. MCP is at /mcp, as streamable HTTP.\n");
+        let routes = routes.route("/services/{*path}", any(crate::services::serve));
         let routes = routes.route("/health", get(health)).fallback(unknown);
         let routes = routes.layer(middleware::from_fn(admit)).with_state(served);
         // Without this, each call in a session waits 40 ms for an acknowledgement.
@@ -124,16 +125,20 @@ async fn identify(State(served): State<Served>, mut request: Request, next: Next
 
 /// Who the client is. `?actor=` allows no more than `register-agent` does.
 fn options_for(query: &str, served: Served) -> Result<ConnectionOptions, (StatusCode, String)> {
-    let mut options = served.options;
-    let actor = match &url::form_urlencoded::parse(query.as_bytes()).collect::<Vec<_>>()[..] {
-        [] => return Ok(options),
-        [(name, actor)] if name.eq_ignore_ascii_case("actor") => actor.trim().to_lowercase(),
+    match &url::form_urlencoded::parse(query.as_bytes()).collect::<Vec<_>>()[..] {
+        [] => options_as(None, served),
+        [(name, actor)] if name.eq_ignore_ascii_case("actor") => options_as(Some(actor), served),
         // Ignoring a misspelt parameter would serve the client as `owner`.
-        _ => return Err((StatusCode::BAD_REQUEST, "The URL takes ?actor=NAME once, and no other parameter.".into())),
-    };
+        _ => Err((StatusCode::BAD_REQUEST, "The URL takes ?actor=NAME once, and no other parameter.".into())),
+    }
+}
+
+pub(crate) fn options_as(actor: Option<&str>, served: Served) -> Result<ConnectionOptions, (StatusCode, String)> {
+    let mut options = served.options;
+    let Some(actor) = actor.map(|actor| actor.trim().to_lowercase()) else { return Ok(options) };
     let fixed = options.actor.replace(actor.clone()).map(|fixed| fixed.trim().to_lowercase());
     if let Some(fixed) = fixed.filter(|fixed| fixed != OWNER && *fixed != actor) {
-        return Err((StatusCode::FORBIDDEN, format!("This server acts only as {fixed}. Remove ?actor= from the URL.")));
+        return Err((StatusCode::FORBIDDEN, format!("This server acts only as {fixed}. Name no other actor, by ?actor= or by a token.")));
     }
     Connection::new(&served.environment, &options).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
     Ok(options)
@@ -158,7 +163,7 @@ async fn read_message(request: Request, next: Next) -> Response {
     }
 }
 
-async fn read_up_to_the_limit(mut body: Body) -> Result<Option<Bytes>, axum::Error> {
+pub(crate) async fn read_up_to_the_limit(mut body: Body) -> Result<Option<Bytes>, axum::Error> {
     if body.size_hint().lower() > MAX_DISCARDED_BYTES as u64 {
         return Ok(None);
     }
@@ -195,6 +200,6 @@ async fn health(State(served): State<Served>) -> Response {
     json(status, &body)
 }
 
-fn json(status: StatusCode, body: &serde_json::Value) -> Response {
+pub(crate) fn json(status: StatusCode, body: &serde_json::Value) -> Response {
     (status, [(CONTENT_TYPE, "application/json")], body.to_string()).into_response()
 }

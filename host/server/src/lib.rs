@@ -3,6 +3,7 @@
 mod handler;
 mod http;
 mod message;
+mod services;
 mod stdio;
 
 pub use http::HttpServer;

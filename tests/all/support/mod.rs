@@ -1,12 +1,14 @@
 //! What the tests share: throw-away projects, an MCP client and a loopback server.
 
 mod client;
+mod company;
 mod mock;
 mod project;
 
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Reply};
+pub use company::{Company, Rest};
 pub use mock::{Answer, Mock, Received};
 pub use project::{Output, Project, guest};
 

@@ -33,6 +33,19 @@ pub fn may_act(slice: &Slice, run: &Run, actor: &Actor) -> Result<(), Refusal> {
             actor.name
         )));
     }
+    // A completion whose jobs have not ended counts too, or one actor could give two signatures at once.
+    let is_completing = |opening: &&Opening| {
+        slice.not_by.contains(&opening.slice)
+            && opening.slice != slice.name
+            && matches!(opening.stage, Stage::Working { .. } | Stage::InDoubt { .. })
+            && opening.attempt.as_ref().is_some_and(|attempt| attempt.actor == actor.name)
+    };
+    if let Some(opening) = run.openings.iter().find(is_completing) {
+        return Err(Refusal::new(format!(
+            "{} is completing \"{}\" in this run, and so may not complete \"{}\". Leave it to another actor.",
+            actor.name, opening.slice, slice.name
+        )));
+    }
     let completed = |earlier: &&String| run.closed.get(*earlier).is_some_and(|done| done.by.contains(&actor.name));
     match slice.not_by.iter().find(completed) {
         Some(earlier) => Err(Refusal::new(format!(

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::gate::Actor;
 use super::{Engine, HOST_EVENTS, Progress, Refusal, may_act, record, size};
 use crate::facts::FactSpec;
-use crate::run::{Attempt, Opening, Stage};
+use crate::run::{Attempt, Stage};
 use crate::{Dialect, Facts, Kind, Slice, names};
 
 impl<'a> Engine<'a> {
@@ -23,7 +23,6 @@ impl<'a> Engine<'a> {
             return self.acknowledge(slice, actor);
         }
         let admitted = self.admit(slice, actor)?;
-        self.refuse_if_completing_another(slice, actor)?;
         let (handed, warnings) = self.accept(&slice.facts, facts, &format!("\"{}\"", slice.name))?;
         let before = self.run.clone();
         let number = admitted.unwrap_or_else(|| self.open(slice, None, &actor.name));
@@ -89,21 +88,6 @@ impl<'a> Engine<'a> {
         self.publish(event, source.to_owned(), facts);
         self.settle(&actor.name);
         Ok(warnings)
-    }
-
-    /// `not-by` also covers a completion whose jobs have not ended, or one actor could give two signatures at once.
-    fn refuse_if_completing_another(&self, slice: &Slice, actor: &Actor) -> Result<(), Refusal> {
-        let is_completing = |opening: &&Opening| {
-            matches!(opening.stage, Stage::Working { .. } | Stage::InDoubt { .. })
-                && opening.attempt.as_ref().is_some_and(|attempt| attempt.actor == actor.name)
-        };
-        let mut excluding = self.run.openings.iter().filter(|opening| slice.not_by.contains(&opening.slice));
-        excluding.find(is_completing).map_or(Ok(()), |opening| {
-            Err(Refusal::new(format!(
-                "{} is completing \"{}\" in this run, and so may not complete \"{}\". Leave it to another actor.",
-                actor.name, opening.slice, slice.name
-            )))
-        })
     }
 
     /// A view has nothing to hand in, so completing one that the run has reached only marks it as seen.

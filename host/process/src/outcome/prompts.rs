@@ -21,6 +21,8 @@ pub struct Header {
     pub description: Option<String>,
     /// Any one of these events opens the slice.
     pub triggers: Vec<String>,
+    /// The event that the body tells an agent to log.
+    pub publishes: Option<String>,
 }
 
 impl Header {
@@ -34,7 +36,8 @@ impl Header {
         let triggers = text("triggers_on_event").unwrap_or_default();
         let events = triggers.split(['|', ',', '\n', '[', ']', '"', '\'']).map(names::kebab);
         let triggers = events.filter(|event| !event.is_empty()).collect::<Names>().into_vec();
-        (Self { name: text("name"), skill_id: text("skill_id"), description: text("description"), triggers }, body)
+        let (description, publishes) = (text("description"), text("publishes_event"));
+        (Self { name: text("name"), skill_id: text("skill_id"), description, triggers, publishes }, body)
     }
 
     /// The N and the rest of a name that starts with `slice-N-`.

@@ -103,7 +103,10 @@ impl Flight {
         let failure =
             |message: String, retryable| Err(Failure { tool: call.tool.clone(), message, retryable, wait_ms });
         let (status, reply, answer) = match ending {
-            Ending::Result(result) => (Status::Ok, Reply::success(result.clone()), Some(Ok(result))),
+            Ending::Result(result) => {
+                let for_the_run = call.job.as_ref().and(self.tool.as_ref()).map(|tool| tool.for_a_job(result.clone()));
+                (Status::Ok, Reply::success(result), for_the_run.map(Ok))
+            }
             Ending::Refused(refusal) => {
                 (Status::Refused, Reply::refusal(refusal.to_string()), Some(failure(refusal.to_string(), false)))
             }

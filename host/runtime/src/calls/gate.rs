@@ -21,7 +21,7 @@ pub(super) fn admit(
     now: i64,
 ) -> Result<Option<(String, String)>> {
     let name = &tool.name;
-    if tool.component.kind == Kind::Job {
+    if tool.component.kind == Kind::Job && tool.component.service.is_none() {
         return refuse(format!(
             "{name} is a job, so only a slice can run it. Complete a slice that has it among its jobs."
         ));

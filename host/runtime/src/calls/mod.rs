@@ -17,9 +17,10 @@ use serde_json::{Value, json};
 use stagehost_process::engine::{
     self, MAX_DEPTH, MODEL_INSTRUCT, MODEL_JUDGE, Purpose, Refusal, is_too_deep, next_call,
 };
+use stagehost_process::facts::coerce_arguments;
 use stagehost_process::run::{Opening, Run};
 use stagehost_sandbox::{
-    Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Stop, Tool, ToolError, Toolbox, World,
+    Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Stop, Tool, ToolEffect, ToolError, Toolbox, World,
 };
 use stagehost_store::{Digest, Origin};
 
@@ -40,6 +41,8 @@ pub(crate) struct ComponentCall {
     pub tool: String,
     pub arguments: Value,
     pub job: Option<Job>,
+    #[serde(default)]
+    pub via: Via,
     /// The run and slice that it is a job of, or that unlocked it.
     pub within: Option<(String, String)>,
     pub clock: i64,
@@ -51,6 +54,18 @@ pub(crate) struct ComponentCall {
     pub doubt: Option<Doubt>,
     /// An operator has said to send the unanswered request again.
     pub may_resend: bool,
+}
+
+/// How a call has come to its tool.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Via {
+    #[default]
+    Tool,
+    /// From the command line, which has the operators' tools too.
+    Operator,
+    /// By a service's HTTP API or by Git.
+    Service { id: String, name: String, operation: String, effect: ToolEffect, http: Value },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -71,6 +86,8 @@ pub(crate) struct Flight {
     call: ComponentCall,
     /// What the engine asked for, to tell whether it still does.
     asked: Option<engine::Call>,
+    /// Once it has been found.
+    tool: Option<Arc<Tool>>,
     held: Option<Arc<Held>>,
     /// Why the journal turned down one of its steps.
     setback: Option<Standing>,
@@ -94,6 +111,7 @@ impl Flight {
             tool: tool.to_owned(),
             arguments,
             job: None,
+            via: Via::Tool,
             within: None,
             clock: environment.now(),
             seed: new_seed()?,
@@ -103,7 +121,12 @@ impl Flight {
             doubt: None,
             may_resend: false,
         };
-        Ok(Self { environment: environment.clone(), call, asked: None, held: None, setback: None })
+        Ok(Self { environment: environment.clone(), call, asked: None, tool: None, held: None, setback: None })
+    }
+
+    pub(crate) fn via(mut self, via: Via) -> Self {
+        self.call.via = via;
+        self
     }
 
     /// What an opening asked for at the time `now`.
@@ -123,7 +146,7 @@ impl Flight {
 
     /// A call that was outside when it was last heard of.
     pub(crate) fn resume(held: &Arc<Held>, call: ComponentCall) -> Self {
-        Self { environment: held.environment.clone(), call, asked: None, held: Some(held.clone()), setback: None }
+        Self { environment: held.environment.clone(), call, asked: None, tool: None, held: Some(held.clone()), setback: None }
     }
 
     /// Makes the call and commits it.
@@ -171,7 +194,13 @@ impl Flight {
         let (environment, call) = (&self.environment, &mut self.call);
         let view = environment.store.read()?;
         let deployment = environment.deployment(&*view)?;
-        let mut tool = deployment.prepare(&call.tool, &mut call.arguments).map_err(Refusal::new)?;
+        let mut tool = match call.find_tool(&deployment) {
+            Some(tool) if !matches!(call.via, Via::Tool) => {
+                coerce_arguments(&tool.declared.input_schema, &mut call.arguments).map(|()| tool)
+            }
+            _ => deployment.prepare(&call.tool, &mut call.arguments),
+        }
+        .map_err(Refusal::new)?;
         if is_too_deep(&call.arguments) {
             return crate::refuse(format!("The arguments nest more than {MAX_DEPTH} levels deep. Flatten them."));
         }
@@ -183,6 +212,11 @@ impl Flight {
             call.context = json!({ "actor": call.actor, "roles": deployment.actor(&call.actor).roles });
             if let Some((run, slice)) = &call.within {
                 (call.context["run"], call.context["slice"]) = (run.as_str().into(), slice.as_str().into());
+                // A guard has judged the arguments as they are, so the tool must not read them any other way.
+                call.context["guarded"] = call.job.is_none().into();
+            }
+            if let Via::Service { http, .. } = &call.via {
+                call.context["http"] = http.clone();
             }
         }
         drop(view);
@@ -194,7 +228,12 @@ impl Flight {
             tool = Arc::new(Tool { name: tool.name.clone(), declared: tool.declared.clone(), component });
         }
         let outside = outside_for(environment, &deployment, &tool);
-        Ok((tool, environment.world(deployment, outside)))
+        let mut world = environment.world(deployment, outside);
+        if call.within.is_some() {
+            world.gated_refs.clear();
+        }
+        self.tool = Some(tool.clone());
+        Ok((tool, world))
     }
 
     fn effects(&self, world: &World, shared: &Arc<Mutex<Self>>) -> Result<(Box<Effects>, Value)> {
@@ -221,6 +260,9 @@ impl Flight {
         if entry.continues.is_none() && !is_too_deep(&call.arguments) {
             entry.arguments = call.arguments.clone();
         }
+        if let Via::Service { .. } = &call.via {
+            entry.connection = json!(call.via);
+        }
         if entry.continues.is_none() && call.code.is_some() {
             (entry.component, entry.clock, entry.seed) = (call.code.clone(), Some(call.clock), Some(call.seed.clone()));
         }
@@ -246,14 +288,29 @@ impl Flight {
             return Ok(if wanted == self.asked { Standing::Good } else { Standing::Stale });
         }
         let deployment = environment.deployment(view)?;
-        let Some(tool) = deployment.tool(&call.tool).filter(|_| call.code.is_some()) else {
+        let Some(tool) = call.find_tool(&deployment).filter(|_| call.code.is_some()) else {
             return Ok(Standing::Good);
         };
-        match gate::admit((environment, view, &deployment), &call.actor, (tool, &call.arguments), commit.now()) {
+        match gate::admit((environment, view, &deployment), &call.actor, (&tool, &call.arguments), commit.now()) {
             Ok(_) => Ok(Standing::Good),
             Err(Error::Refused(refusal)) => Ok(Standing::Refused(refusal)),
             Err(error) => Err(error),
         }
+    }
+}
+
+impl ComponentCall {
+    fn find_tool(&self, deployment: &Deployment) -> Option<Arc<Tool>> {
+        let Via::Service { id, name, operation, effect, .. } = &self.via else {
+            return deployment.tool(&self.tool).cloned();
+        };
+        let mut tool = crate::services::tool_of(deployment.services.get(id)?, name, operation, *effect);
+        // Under the name of the tool that does the same, even if that had to be changed.
+        let mut same = deployment.tools.values().filter(|it| it.component.name == tool.component.name);
+        if let Some(listed) = same.find(|it| it.declared.name == tool.name) {
+            tool.name.clone_from(&listed.name);
+        }
+        Some(Arc::new(tool))
     }
 }
 

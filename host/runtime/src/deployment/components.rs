@@ -1,42 +1,28 @@
-//! The part of a deployment that has tools: built-ins, drop-ins and child servers.
+//! The part of a deployment that has tools: built-ins and drop-ins.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 use stagehost_process::Problem;
 use stagehost_process::engine::is_too_deep;
-use stagehost_sandbox::grants::{Grants, Limits};
-use stagehost_sandbox::servers::{self, Server};
-use stagehost_sandbox::{Declared, Kind, Listing};
+use stagehost_sandbox::grants::Grants;
+use stagehost_sandbox::{Component, Declared, Listing};
 use stagehost_store::{Digest, encode};
 
 use super::library::Library;
 use super::manifest::{ComponentEntry, ConnectorOrigin, Draft, Manifest};
 use super::schemas::portable;
-use crate::project::{Connector, DropIn, ServerSettings, parse_toml};
-use crate::{Error, Result};
+use crate::project::{Connector, DropIn, parse_toml};
+use crate::{BuiltIn, Error, Result};
 
 const MAX_TOOLS: usize = 1_000;
 const MAX_LISTING_BYTES: usize = 4 << 20;
 
 impl Draft {
     pub(super) fn add_built_ins(&mut self, connectors: &[(String, Connector)], library: &Library) -> Result<()> {
-        for (built_in, code) in library.built_ins() {
-            let broken =
-                |why: String| Error::Setup(format!("The built-in component {} is broken: {why}", built_in.name));
-            let listing = match built_in.listing {
-                Some(listing) => serde_json::from_str(listing).map_err(|error| broken(error.to_string()))?,
-                None => library.sandbox.list(code).map_err(broken)?,
-            };
-            let mut grants = parse_toml(built_in.name, built_in.grants).map_err(|it| broken(it.to_string()))?;
-            if let Some((_, Connector::Grants { grants: Some(more), .. })) =
-                connectors.iter().find(|(name, _)| name == built_in.name)
-            {
-                extend(&mut grants, more);
-            }
-            let grants = serde_json::from_value(grants).map_err(|error| broken(error.to_string()))?;
-            let entry = entry(ConnectorOrigin::BuiltIn, code.digest.clone(), listing, grants);
-            self.manifest.components.insert(built_in.name.to_owned(), entry);
+        for built_in in library.built_ins().iter().filter(|(built_in, _)| !built_in.is_replica) {
+            self.manifest.components.insert(built_in.0.name.to_owned(), built_in_entry(built_in, connectors, library)?);
         }
         Ok(())
     }
@@ -48,6 +34,10 @@ impl Draft {
         library: &Library,
     ) -> Result<()> {
         match (connector, self.manifest.components.contains_key(&name)) {
+            (Connector::Grants { file, grants: None }, true) if earlier.components.contains_key(&name) => {
+                let kept = self.keep(earlier.components.get(&name).map(|entry| &entry.grants), &file);
+                self.manifest.components.entry(name).and_modify(|entry| entry.grants = kept.unwrap_or_default());
+            }
             (Connector::Grants { .. }, true) => {}
             (Connector::Grants { file, .. }, false) => {
                 let fix = "Put the component beside it, or name it after a built-in from `stagehost connector list`.";
@@ -90,39 +80,29 @@ impl Draft {
         // Permissions are always the current ones, also for code that is kept.
         Ok(self.keep(earlier, &file).map(|kept| ComponentEntry { grants, has_policy_file, ..kept }))
     }
-
-    /// Waits for the server only if its tools are not known yet. It starts with its first call otherwise.
-    pub(super) fn add_server(&mut self, server: &Server, written: &ServerSettings, earlier: &Manifest) {
-        let (ServerSettings { file, line, settings }, name) = (written, &server.name);
-        let (key, code) = (format!("{}{name}", servers::PREFIX), Digest::of(&encode(settings)));
-        let before = earlier.components.get(&key);
-        if before.is_none_or(|before| before.code != code) && server.report() == (None, None) {
-            drop(server.start());
-        }
-        let (tools, failure) = server.report();
-        let mut warn = |message: String, fix: &str| self.problems.push(Problem::warning(file, *line, message, fix));
-        for variable in &server.launch.unset {
-            warn(format!("the server {name} is given nothing for {variable}, which is not set"), "Set it in .env.");
-        }
-        if let Some(why) = failure {
-            warn(format!("the server {name} did not start: {why}"), "Check its settings. It will be tried again.");
-        }
-        let kind = if settings.expose { Kind::Connector } else { Kind::Job };
-        let listing = |tools| Listing { version: 1, kind, tools, warnings: Vec::new() };
-        let listed = tools.map(listing).map(usable).transpose().unwrap_or_else(|why| {
-            warn(format!("the tools of the server {name} cannot be used: {why}"), "Mend the server.");
-            None
-        });
-        let known = || before.map(|before| listing(before.tools.iter().map(|(_, tool)| tool.clone()).collect()));
-        let listing = listed.or_else(known).unwrap_or_else(|| listing(Vec::new()));
-        let grants = Grants { limits: Limits { time: settings.timeout, ..Limits::default() }, ..Grants::default() };
-        self.manifest.components.insert(key, entry(ConnectorOrigin::Server, code, listing, grants));
-    }
 }
 
-fn entry(origin: ConnectorOrigin, code: Digest, listing: Listing, grants: Grants) -> ComponentEntry {
+pub(super) fn built_in_entry(
+    (built_in, code): &(&BuiltIn, Arc<Component>),
+    connectors: &[(String, Connector)],
+    library: &Library,
+) -> Result<ComponentEntry> {
+    let broken = |why: String| Error::Setup(format!("The built-in component {} is broken: {why}", built_in.name));
+    let listing = match built_in.listing {
+        Some(listing) => serde_json::from_str(listing).map_err(|error| broken(error.to_string()))?,
+        None => library.sandbox.list(code).map_err(broken)?,
+    };
+    let mut grants = parse_toml(built_in.name, built_in.grants).map_err(|it| broken(it.to_string()))?;
+    if let Some((_, Connector::Grants { grants: Some(more), .. })) = connectors.iter().find(|it| it.0 == built_in.name) {
+        extend(&mut grants, more);
+    }
+    let grants = serde_json::from_value(grants).map_err(|error| broken(error.to_string()))?;
+    Ok(entry(ConnectorOrigin::BuiltIn, code.digest.clone(), listing, grants))
+}
+
+pub(super) fn entry(origin: ConnectorOrigin, code: Digest, listing: Listing, grants: Grants) -> ComponentEntry {
     let tools = listing.tools.into_iter().map(|tool| (String::new(), tool)).collect();
-    ComponentEntry { origin, code, kind: listing.kind, grants, has_policy_file: false, tools }
+    ComponentEntry { origin, code, kind: listing.kind, grants, has_policy_file: false, service: None, tools }
 }
 
 /// Lists grow, and any other value is replaced.

@@ -12,7 +12,9 @@ use stagehost_store::Digest;
 
 use super::library::Library;
 use super::names::fit;
-use crate::project::{Gate, Project, Source};
+use super::services::ServiceEntry;
+use crate::project::{Connector, Gate, Project, Source};
+use crate::services::Service;
 use crate::{Result, tools};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +34,9 @@ pub(crate) struct ComponentEntry {
     pub kind: Kind,
     pub grants: Grants,
     pub has_policy_file: bool,
+    /// A replica has tools only as a service.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<ServiceEntry>,
     /// Each tool with the name that it was assigned.
     pub tools: Vec<(String, Declared)>,
 }
@@ -53,14 +58,22 @@ pub(crate) struct Draft {
     pub problems: Vec<Problem>,
     /// Keeps new components loaded until the deployment has them.
     pub compiled: Vec<Arc<Component>>,
+    /// The environment is only now being given its services.
+    pub has_new_services: bool,
 }
 
 impl Draft {
     /// What is broken in `project` stays as it is in `earlier`, if it is there.
-    pub(crate) fn of(project: Project, earlier: &Manifest, library: &Library, servers: &Servers) -> Result<Self> {
+    pub(crate) fn of(
+        project: Project,
+        (services, has_new_services): (&[Service], bool),
+        earlier: &Manifest,
+        library: &Library,
+        servers: &Servers,
+    ) -> Result<Self> {
         let Project { settings, skills, connectors, problems, .. } = project;
         let manifest = Manifest { gate: settings.gate, actors: settings.actors, ..Manifest::default() };
-        let mut draft = Self { manifest, problems, ..Self::default() };
+        let mut draft = Self { manifest, problems, has_new_services, ..Self::default() };
         for (name, source) in skills {
             let digest = source.and_then(|source| draft.add_source(source, &settings.skills, library));
             let digest =
@@ -68,12 +81,16 @@ impl Draft {
             draft.manifest.skills.extend(digest.map(|digest| (name, digest)));
         }
         draft.add_built_ins(&connectors, library)?;
+        let is_of_a_replica = |(name, connector): &(String, Connector)| {
+            let is_built_in = library.built_ins().iter().any(|(it, _)| it.is_replica && it.name == name);
+            is_built_in && matches!(connector, Connector::Grants { .. })
+        };
+        let (of_replicas, connectors): (Vec<_>, Vec<_>) = connectors.into_iter().partition(is_of_a_replica);
         for connector in connectors {
             draft.add_connector(connector, earlier, library)?;
         }
-        for (server, written) in servers.values().zip(settings.servers.values()) {
-            draft.add_server(server, written, earlier);
-        }
+        draft.add_services(services, &of_replicas, library)?;
+        draft.add_servers(servers, &settings.servers, earlier);
         draft.manifest.assign_names(earlier);
         Ok(draft)
     }
@@ -97,11 +114,17 @@ impl Draft {
     }
 }
 
+impl ComponentEntry {
+    pub(super) fn has_tools(&self) -> bool {
+        self.kind != Kind::Replica || self.service.is_some()
+    }
+}
+
 impl Manifest {
     /// A tool keeps the name that it had, so adding a component never renames another's tools.
     fn assign_names(&mut self, earlier: &Manifest) {
         let mut taken: BTreeSet<String> = tools::names().map(String::from).collect();
-        let mut components: Vec<_> = self.components.iter_mut().collect();
+        let mut components: Vec<_> = self.components.iter_mut().filter(|(_, entry)| entry.has_tools()).collect();
         components.sort_by_key(|(_, entry)| entry.origin);
         for (component, entry) in &mut components {
             let before = earlier.components.get(*component).map_or(&[][..], |entry| &entry.tools);

@@ -5,6 +5,8 @@ mod library;
 mod manifest;
 mod names;
 mod schemas;
+mod servers;
+mod services;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,13 +17,14 @@ use stagehost_process::facts::coerce_arguments;
 use stagehost_process::names::did_you_mean;
 use stagehost_process::run::Pin;
 use stagehost_process::{Kind, Process, Prompt, Slice};
-use stagehost_sandbox::{Code, Declared, Installed, Tool, Toolbox};
+use stagehost_sandbox::{Code, Declared, Installed, Kind as ComponentKind, Tool, Toolbox};
 use stagehost_store::{Digest, View, decode};
 use wildmatch::WildMatch;
 
 pub(crate) use library::Library;
 pub use manifest::ConnectorOrigin;
 pub(crate) use manifest::{Draft, Manifest};
+pub(crate) use servers::SERVER_PATIENCE;
 
 use crate::{OWNER, Result, tools};
 
@@ -32,7 +35,10 @@ pub(crate) struct Deployment {
     pub processes: Vec<Deployed>,
     /// Interface slices and views, each with the name of its tool.
     pub slice_tools: Vec<SliceTool>,
+    /// Those that agents are offered, and those that only slices run.
     pub tools: BTreeMap<String, Arc<Tool>>,
+    /// By their ids.
+    pub services: BTreeMap<String, Arc<Installed>>,
     skills: Vec<Arc<library::Skill>>,
     gated: Vec<WildMatch>,
 }
@@ -57,12 +63,16 @@ impl SliceTool {
 
 impl Deployment {
     pub(crate) fn load(digest: Digest, view: &dyn View, library: &Library) -> Result<Self> {
-        let manifest: Manifest = decode("deployment", &view.known_blob(&digest)?)?;
-        let mut tools = BTreeMap::new();
-        for (name, entry) in &manifest.components {
+        Self::of(decode("deployment", &view.known_blob(&digest)?)?, digest, view, library)
+    }
+
+    pub(crate) fn of(manifest: Manifest, digest: Digest, view: &dyn View, library: &Library) -> Result<Self> {
+        let (mut tools, mut services) = (BTreeMap::new(), BTreeMap::new());
+        for (name, entry) in manifest.components.iter().filter(|(_, entry)| entry.has_tools()) {
             let code = match entry.origin {
                 // Another version of the host may have made the deployment, so built-ins are found by name.
                 ConnectorOrigin::BuiltIn => {
+                    let name = entry.service.as_ref().map_or(name, |service| &service.plugin);
                     let found = library.built_ins().iter().find(|(built_in, _)| built_in.name == name);
                     found.map(|(_, code)| Code::Component(code.clone()))
                 }
@@ -71,7 +81,11 @@ impl Deployment {
             };
             let Some(code) = code else { continue };
             let (kind, grants, has_policy_file) = (entry.kind, entry.grants.clone(), entry.has_policy_file);
-            let component = Arc::new(Installed { name: name.clone(), kind, grants, has_policy_file, code });
+            let service = entry.service.as_ref().map(|service| service.binding());
+            // The tools of a service that is not offered are for slices alone, as a job's are.
+            let kind = if entry.service.iter().all(|service| service.is_offered) { kind } else { ComponentKind::Job };
+            let component = Arc::new(Installed { name: name.clone(), kind, grants, has_policy_file, code, service });
+            services.extend(entry.service.as_ref().map(|service| (service.id.clone(), component.clone())));
             for (name, declared) in entry.tools.iter().cloned() {
                 let declared = Declared { effect: entry.grants.effect_of(&declared), ..declared };
                 tools.insert(name.clone(), Arc::new(Tool { name, declared, component: component.clone() }));
@@ -98,7 +112,7 @@ impl Deployment {
             }
         }
         let gated = manifest.gate.tools.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect();
-        Ok(Self { digest, manifest, processes, slice_tools, tools, skills, gated })
+        Ok(Self { digest, manifest, processes, slice_tools, tools, services, skills, gated })
     }
 
     pub(crate) fn actor(&self, name: &str) -> Actor {
@@ -163,13 +177,14 @@ pub(crate) fn slice_in<'a>(process: &'a Process, id: &str) -> Option<&'a Slice> 
 
 impl Toolbox for Deployment {
     fn prepare(&self, name: &str, arguments: &mut Value) -> Result<Arc<Tool>, String> {
-        let Some(tool) = self.tool(name) else {
+        let for_anyone = self.tool(name).filter(|tool| !tool.declared.operator_only);
+        let Some(tool) = for_anyone.cloned().or_else(|| self.manifest.unlisted_tool(name)) else {
             return Err(format!(
                 "There is no tool \"{name}\".{}",
                 did_you_mean(name, self.tools.keys().map(String::as_str))
             ));
         };
         coerce_arguments(&tool.declared.input_schema, arguments)?;
-        Ok(tool.clone())
+        Ok(tool)
     }
 }

@@ -7,12 +7,16 @@ use serde_json::{Map, Value, json};
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 const DROPPED: [&str; 5] = ["$ref", "$defs", "definitions", "$schema", "$id"];
-const HOLD_ONE: [&str; 9] =
-    ["items", "additionalProperties", "additionalItems", "contains", "propertyNames", "not", "if", "then", "else"];
+const HOLD_ONE: [&str; 4] = ["items", "additionalProperties", "additionalItems", "propertyNames"];
+/// These would forbid more if what they hold, or what stands beside them, allowed more.
+const NOT_LOOSENED: [&str; 8] =
+    ["not", "if", "then", "else", "contains", "dependencies", "unevaluatedProperties", "unevaluatedItems"];
 const HOLD_BY_NAME: [&str; 3] = ["properties", "patternProperties", "dependentSchemas"];
 /// References can make a small schema stand for a vast one.
 const MAX_REFERENCES: usize = 500;
 const DEEPEST_REFERENCE: usize = 12;
+/// How many times its own size the references of a schema may add to it.
+const MAX_GROWTH: usize = 32;
 
 type Schema = Map<String, Value>;
 
@@ -21,12 +25,17 @@ struct Rewriter<'a> {
     /// The references that are being written out.
     within: Vec<&'a str>,
     references: usize,
+    /// How many more bytes may be written out for references.
+    room: usize,
+    /// How many parts have been left out, or cut down to their type.
+    loosened: usize,
 }
 
 pub(super) fn portable(schema: &Value) -> Value {
-    let mut root = Rewriter { root: schema, within: vec!["#"], references: 0 }.rewrite(schema, 0);
+    let room = schema.to_string().len() * MAX_GROWTH;
+    let mut root = Rewriter { root: schema, within: vec!["#"], references: 0, room, loosened: 0 }.rewrite(schema, 0);
     merge_alternatives(&mut root);
-    root.retain(|key, _| !matches!(key.as_str(), "not" | "if" | "then" | "else" | "enum" | "const"));
+    root.retain(|key, _| !matches!(key.as_str(), "enum" | "const"));
     root.insert("type".into(), "object".into());
     root.entry("properties").or_insert(json!({}));
     root.into()
@@ -35,9 +44,14 @@ pub(super) fn portable(schema: &Value) -> Value {
 impl<'a> Rewriter<'a> {
     fn rewrite(&mut self, schema: &'a Value, depth: usize) -> Schema {
         let mut plain = schema["$ref"].as_str().map(|reference| self.resolve(reference, depth)).unwrap_or_default();
-        let mut inner = |schema: &'a Value| Value::from(self.rewrite(schema, depth + 1));
         for (key, value) in schema.as_object().into_iter().flatten().filter(|(key, _)| !DROPPED.contains(&key.as_str()))
         {
+            if NOT_LOOSENED.contains(&key.as_str()) {
+                self.loosened += 1;
+                continue;
+            }
+            let loosened = self.loosened;
+            let mut inner = |schema: &'a Value| Value::from(self.rewrite(schema, depth + 1));
             let value = match (key.as_str(), value) {
                 ("additionalProperties", Value::Bool(_)) => value.clone(),
                 // The older way to write a tuple.
@@ -51,7 +65,9 @@ impl<'a> Rewriter<'a> {
                 (key, _) if HOLD_ONE.contains(&key) => inner(value),
                 _ => value.clone(),
             };
-            plain.insert(key.clone(), value);
+            // Alternatives that have been loosened may overlap.
+            let key = if key == "oneOf" && self.loosened > loosened { "anyOf" } else { key };
+            plain.insert(key.to_owned(), value);
         }
         one_type_at_a_time(plain)
     }
@@ -59,16 +75,27 @@ impl<'a> Rewriter<'a> {
     /// One that leads nowhere or back into itself says no more than its type.
     fn resolve(&mut self, reference: &'a str, depth: usize) -> Schema {
         let Some(target) = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer)) else {
+            self.loosened += 1;
             return Schema::new();
         };
         self.references += 1;
-        if self.within.contains(&reference) || self.references > MAX_REFERENCES || depth > DEEPEST_REFERENCE {
-            return target.get("type").map(|kind| ("type".to_owned(), kind.clone())).into_iter().collect();
+        let is_cut = self.within.contains(&reference) || self.references > MAX_REFERENCES || depth > DEEPEST_REFERENCE;
+        if is_cut || !self.make_room_for(target) {
+            self.loosened += 1;
+            let kind = target["type"].as_str().filter(|kind| kind.len() <= "boolean".len());
+            return kind.map(|kind| ("type".to_owned(), kind.into())).into_iter().collect();
         }
         self.within.push(reference);
         let schema = self.rewrite(target, depth + 1);
         self.within.pop();
         schema
+    }
+
+    fn make_room_for(&mut self, target: &Value) -> bool {
+        if self.room > 0 {
+            self.room = self.room.saturating_sub(target.to_string().len());
+        }
+        self.room > 0
     }
 }
 
@@ -159,6 +186,20 @@ mod tests {
     fn a_property_may_be_named_like_a_keyword() {
         let schema = json!({ "type": "object", "properties": { "definitions": { "type": "string" }, "not": {} } });
         assert_eq!(portable(&schema), schema);
+    }
+
+    #[test]
+    fn what_is_cut_short_forbids_no_more_than_before() {
+        let part = json!({ "oneOf": [{ "$ref": "#" }, { "type": "object" }], "not": { "$ref": "#" } });
+        let plain = portable(&json!({ "type": "object", "properties": { "part": part } }));
+        assert_eq!(plain["properties"]["part"], json!({ "anyOf": [{ "type": "object" }, { "type": "object" }] }));
+    }
+
+    #[test]
+    fn references_to_a_large_definition_do_not_make_a_vast_schema() {
+        let properties: Schema = (0..400).map(|it| (it.to_string(), json!({ "$ref": "#/$defs/large" }))).collect();
+        let schema = json!({ "$defs": { "large": { "description": "x".repeat(100_000) } }, "properties": properties });
+        assert!(portable(&schema).to_string().len() < schema.to_string().len() * (MAX_GROWTH + 1));
     }
 
     fn random_schema(random: &mut fastrand::Rng, depth: u32) -> Value {

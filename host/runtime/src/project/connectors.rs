@@ -78,13 +78,18 @@ fn split_name(file: &str) -> Option<(&str, usize)> {
 
 fn read_connector(root: &Path, name: &str, files: Files, problems: &mut Vec<Problem>) -> Option<Connector> {
     let [wasm, own, policy, short_policy, pin] = files;
-    let policy = policy.or(short_policy);
-    if let (Some(own), Some(policy)) = (&own, &policy) {
-        problems.push(Problem::warning(policy, 1, format!("it is ignored, since there is {own}"), "Keep one of them."));
+    if let [used, others @ ..] = &[&own, &policy, &short_policy].into_iter().flatten().collect::<Vec<_>>()[..] {
+        let why = format!("it is ignored, since there is {used}");
+        problems.extend(others.iter().map(|file| Problem::warning(file, 1, why.as_str(), "Keep one of them.")));
     }
+    let policy = policy.or(short_policy);
     let text_of = |file: &str| Ok(read_text(root, file)?.unwrap_or_default());
     let Some(file) = wasm else {
-        let file = own?;
+        let Some(file) = own else {
+            let fix = format!("Put the component beside it. A built-in's grants go in {name}.toml.");
+            problems.push(Problem::warning(&policy?, 1, format!("there is no {name}.wasm for it"), fix));
+            return None;
+        };
         let grants = text_of(&file).and_then(|text| parse_grants(&file, &text).and_then(|_| parse_toml(&file, &text)));
         return Some(Connector::Grants { file, grants: grants.map_err(|problem| problems.push(problem)).ok() });
     };
@@ -126,12 +131,17 @@ pub(crate) fn read_pin(root: &Path, file: &str) -> Result<Option<Pin>, Problem> 
 
 /// A grants file, or one of Wassette's policy files if `file` is named like YAML.
 pub fn parse_grants(file: &str, text: &str) -> Result<Grants, Problem> {
-    let fix = "Correct that line; docs/connectors.md has the keys.";
     let parsed = match [".yaml", ".yml"].iter().any(|ending| file.to_ascii_lowercase().ends_with(ending)) {
         true => parse_yaml::<Policy>(file, text).map(|policy| policy.into_grants(CONNECTORS)),
         false => parse_toml(file, text),
     };
-    parsed.map_err(|problem| Problem { fix: fix.into(), ..problem })
+    parsed.map_err(|problem| {
+        let fix = match problem.message.starts_with("duplicate") {
+            true => "Write each table and key once, and join their lists.",
+            false => "Correct that line; docs/connectors.md has the keys.",
+        };
+        Problem { fix: fix.into(), ..problem }
+    })
 }
 
 /// The name is that of its files and of its part of the store.

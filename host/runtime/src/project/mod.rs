@@ -17,7 +17,7 @@ pub use connectors::{Pin, check_connector_name, parse_grants};
 pub(crate) use settings::{Gate, ServerSettings, Settings};
 pub(crate) use skills::Source;
 pub use text::decode_text;
-pub(crate) use text::parse_toml;
+pub(crate) use text::{line_at, parse_toml, read_text};
 
 use settings::{DOTENV, LEGACY_SETTINGS, ROLES, SETTINGS};
 
@@ -59,6 +59,12 @@ impl Project {
         let private = [DOTENV, STATE, SETTINGS, LEGACY_SETTINGS].map(String::from).to_vec();
         let mut protected = private.clone();
         protected.extend([ROLES, CONNECTORS, "skills", ".git", &self.settings.skills].map(String::from));
+        // What a link makes into a skill or a connector is one, wherever it is kept.
+        let (skills, connectors) = (root.join(&self.settings.skills), root.join(CONNECTORS));
+        let files: Vec<PathBuf> = files_under(&skills).chain(connectors::files(root)).collect();
+        let inside = files.iter().flat_map(|file| file.ancestors().take_while(|it| *it != skills && *it != connectors));
+        let links = inside.collect::<std::collections::BTreeSet<_>>().into_iter().filter(|path| path.is_symlink());
+        protected.extend(links.map(|link| link.display().to_string()));
         let reserved = Reserved { protected, private, connectors: CONNECTORS.into() };
         Folder::new(root, root.join(STATE).join("files.lock"), reserved)
     }

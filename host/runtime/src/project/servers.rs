@@ -30,7 +30,11 @@ pub(super) struct Legacy {
 
 impl Legacy {
     pub(super) fn into_settings(self) -> (String, Settings) {
-        let text = |value: Value| if let Value::String(text) = value { text } else { value.to_string() };
+        let text = |value: Value| match value {
+            Value::String(text) => text,
+            Value::Null => String::new(),
+            other => other.to_string(),
+        };
         let settings = Settings {
             command: Some(self.command),
             args: self.args.into_iter().flatten().map(text).collect(),

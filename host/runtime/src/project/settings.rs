@@ -19,6 +19,8 @@ pub(super) const DOTENV: &str = ".env";
 pub(crate) struct Settings {
     /// Relative to the project, unless it is absolute.
     pub skills: String,
+    /// What the `default` environment starts with.
+    pub template: Option<String>,
     pub gate: Gate,
     /// Each actor's roles, all in lower case.
     pub actors: BTreeMap<String, Vec<String>>,
@@ -57,7 +59,7 @@ pub(crate) struct Gate {
 #[serde(default, deny_unknown_fields)]
 struct SettingsFile {
     skills: Option<String>,
-    template: Option<toml::Spanned<String>>,
+    template: Option<String>,
     gate: Gate,
     actors: BTreeMap<String, ActorEntry>,
     servers: BTreeMap<servers::Name, toml::Spanned<servers::Own>>,
@@ -101,11 +103,6 @@ impl Settings {
         let legacy: LegacySettingsFile =
             read_json(root, LEGACY_SETTINGS, r#"{"externalServers": [{"name": "slack", "command": "slack-mcp"}]}"#)?;
         let text = read_text(root, SETTINGS)?.unwrap_or_default();
-        if let Some(template) = own.template {
-            let line = line_at(text.as_bytes(), template.span().start);
-            let message = "this version has no replicas, so `template` has no effect";
-            problems.push(Problem::warning(SETTINGS, line, message, "Remove the line."));
-        }
         let listed: Vec<RolesEntry> = read_json(root, ROLES, r#"[{"username": "ann", "roles": ["manager"]}]"#)
             .unwrap_or_else(|problem| {
                 problems.push(problem);
@@ -136,7 +133,7 @@ impl Settings {
         };
         let sync =
             own.sync.unwrap_or_else(|| legacy.mmc_github_server.into_iter().flatten().map(in_our_form).collect());
-        Ok(Self { skills, gate: own.gate, actors, servers, sync })
+        Ok(Self { skills, template: own.template, gate: own.gate, actors, servers, sync })
     }
 }
 

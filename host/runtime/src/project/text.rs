@@ -9,7 +9,7 @@ use stagehost_process::Problem;
 const MAX_TEXT_BYTES: u64 = 4 << 20;
 
 /// The text of the file `name` in `root`, or `None` if there is no such file.
-pub(super) fn read_text(root: &Path, name: &str) -> Result<Option<String>, Problem> {
+pub(crate) fn read_text(root: &Path, name: &str) -> Result<Option<String>, Problem> {
     let Some(bytes) = read_bytes(root, name, MAX_TEXT_BYTES)? else { return Ok(None) };
     decode_text(&bytes)
         .map(Some)
@@ -54,7 +54,7 @@ pub fn decode_text(bytes: &[u8]) -> Result<String, usize> {
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-pub(super) fn line_at(text: &[u8], position: usize) -> usize {
+pub(crate) fn line_at(text: &[u8], position: usize) -> usize {
     1 + text.iter().take(position).filter(|byte| **byte == b'\n').count()
 }
 

@@ -4,6 +4,8 @@ use stagehost_process::run::Opening;
 
 /// The digest of the active deployment.
 pub(crate) const DEPLOYMENT: &str = "deployment";
+/// The environment's services, as its template gave them.
+pub(crate) const SERVICES: &str = "services";
 pub(crate) const RUNS: &str = "run/";
 pub(crate) const EVENTS: &str = "event/";
 pub(crate) const WORK: &str = "work/";

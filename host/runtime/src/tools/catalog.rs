@@ -1,10 +1,10 @@
 //! The host's own tools, and the list that an actor is shown.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 use stagehost_process::engine::Actor;
-use stagehost_sandbox::{Kind, ToolEffect};
+use stagehost_sandbox::{Kind, Tool, ToolEffect};
 
 use super::{Request, completion, events, runs, sessions, slices, todos};
 use crate::deployment::Deployment;
@@ -57,7 +57,8 @@ pub(crate) fn list(connection: &Connection, deployment: &Deployment, actor: &Act
         read_only: tool.read_only,
         idempotent: tool.read_only,
     });
-    let of_components = deployment.tools.values().filter(|tool| tool.component.kind != Kind::Job).map(|tool| {
+    let is_offered = |tool: &&Arc<Tool>| tool.component.kind != Kind::Job && connection.may_call(tool);
+    let of_components = deployment.tools.values().filter(is_offered).map(|tool| {
         let gated =
             if deployment.is_gated(tool) { " Gated: it works only while a slice that lists it is open." } else { "" };
         ToolInfo {

@@ -16,6 +16,7 @@ use stagehost_process::engine::{Actor, MAX_DEPTH, Refusal, is_too_deep};
 use stagehost_process::facts::coerce_arguments;
 use stagehost_process::names::did_you_mean;
 use stagehost_store::{Origin, Status};
+use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
 pub use catalog::ToolInfo;
@@ -25,11 +26,11 @@ pub(crate) use runs::describe_run;
 pub use slices::PromptInfo;
 pub(crate) use slices::{prompt, prompts};
 
-use crate::calls::Flight;
+use crate::calls::{Flight, Via};
 use crate::connection::{Following, Memory};
 use crate::deployment::Deployment;
 use crate::state::{Commit, keys};
-use crate::{Connection, Error, Reply, Result, new_seed, refuse};
+use crate::{Connection, Error, Reply, Result, new_seed, refuse, services};
 use catalog::Serve;
 
 const LONGEST_RUN_ID: usize = 200;
@@ -56,20 +57,32 @@ pub(crate) async fn call(connection: &Connection, tool: &str, mut arguments: Val
     loop {
         let host_tool = catalog::find(&tool).filter(|_| connection.offers(&tool));
         if let Err(why) = fit_arguments(host_tool.map(|tool| &tool.schema), &mut arguments) {
-            return block_in_place(|| serve(connection, &tool, &arguments, |_| refuse(why)));
+            return on_a_thread(|| serve(connection, &tool, &arguments, |_| refuse(why))).await;
         }
         return match host_tool.map(|tool| &tool.serve) {
-            Some(Serve::With(handler)) => block_in_place(|| serve(connection, &tool, &arguments, handler)),
+            Some(Serve::With(handler)) => on_a_thread(|| serve(connection, &tool, &arguments, handler)).await,
             Some(Serve::Waiting) => delivery::next_event(connection, &tool, &arguments).await,
-            Some(Serve::Slice) => block_in_place(|| slices::brief(connection, &tool, &arguments, None)),
+            Some(Serve::Slice) => on_a_thread(|| slices::brief(connection, &tool, &arguments, None)).await,
             Some(Serve::Dispatch) => {
                 tool = arguments["name"].as_str().unwrap_or_default().chars().take(LONGEST_TOOL_NAME).collect();
                 arguments = arguments.get_mut("arguments").map(Value::take).unwrap_or_default();
                 continue;
             }
-            None => block_in_place(|| call_deployed(connection, &tool, arguments)),
+            None => on_a_thread(|| call_deployed(connection, &tool, arguments)).await,
         };
     }
+}
+
+/// Blocks this thread on a call, once there is room. With all of tokio's 512 threads blocked, none would be left to
+/// drive the timers and sockets that those calls wait for.
+pub async fn on_a_thread<T>(call: impl FnOnce() -> T) -> T {
+    static ROOM: Semaphore = Semaphore::const_new(384);
+    // Tried first, since a wait may yield even when there is room, and a call that yields can be dropped.
+    let _room = match ROOM.try_acquire() {
+        Ok(room) => Some(room),
+        Err(_) => ROOM.acquire().await.ok(),
+    };
+    block_in_place(call)
 }
 
 fn fit_arguments(schema: Option<&Value>, arguments: &mut Value) -> Result<(), String> {
@@ -83,8 +96,8 @@ fn fit_arguments(schema: Option<&Value>, arguments: &mut Value) -> Result<(), St
     let Some(fields) = arguments.as_object_mut() else { return Err("The arguments must be a JSON object.".into()) };
     let Some(schema) = schema else { return Ok(()) };
     // Later releases of mmc-mcp call it this.
-    if let Some(id) = fields.shift_remove("correlationId") {
-        fields.entry("sessionId").or_insert(id);
+    if let Some(id) = fields.shift_remove("correlationId").filter(|_| fields.get("sessionId").is_none_or(Value::is_null)) {
+        fields.insert("sessionId".into(), id);
     }
     coerce_arguments(schema, arguments)?;
     // Text that held JSON has just become JSON.
@@ -96,8 +109,10 @@ fn call_deployed(connection: &Connection, tool: &str, arguments: Value) -> Resul
     let memory = connection.memory.lock().clone();
     let environment = connection.environment(&memory);
     let deployment = environment.deployment(&*environment.store.read()?)?;
-    if let Some(tool) = deployment.tool(tool).filter(|tool| connection.offers(&tool.name)) {
-        return Flight::direct(&environment, &memory.actor, &tool.name, arguments)?.run().map(|(reply, _)| reply);
+    if let Some(tool) = deployment.tool(tool).filter(|tool| connection.may_call(tool)) {
+        let via = if tool.declared.operator_only { Via::Operator } else { Via::Tool };
+        let (reply, _) = Flight::direct(&environment, &memory.actor, &tool.name, arguments)?.via(via).run()?;
+        return Ok(if tool.component.service.is_some() { services::in_a_services_form(reply) } else { reply });
     }
     let actor = memory.actor_in(&deployment);
     // A name that was shortened for clients is also taken in full.

@@ -63,7 +63,9 @@ impl Effects {
         let (answer, effects) =
             instance::run(self, (component, linked, tool.declared.effect), deadline, async |instance, store| {
                 let guest = tools.load(&mut *store, &instance)?;
-                guest.stagehost_component_tools().call_call(store, &tool.declared.name, &arguments.to_string()).await
+                let prefix = component.service.as_ref().map_or("", |service| &service.prefix);
+                let name = tool.declared.name.strip_prefix(prefix).unwrap_or_default();
+                guest.stagehost_component_tools().call_call(store, name, &arguments.to_string()).await
             });
         let (limit, secrets) = (component.grants.limits.output, effects.secrets(component));
         let answer = answer.and_then(|answer| match answer {
@@ -179,6 +181,7 @@ impl Effects {
             outside: Outside::None,
             variables: Arc::default(),
             servers: Arc::default(),
+            gated_refs: Vec::new(),
             toolbox: Arc::new(NoTools),
         };
         let unknown = Arc::new(Installed {
@@ -187,6 +190,7 @@ impl Effects {
             grants: Grants::default(),
             has_policy_file: false,
             code: Code::Component(code.clone()),
+            service: None,
         });
         let effects = Self::new(world, CallStart::default(), None);
         let (listing, _) =

@@ -7,6 +7,7 @@
 mod calls;
 mod documents;
 mod files;
+mod git;
 mod http;
 mod outside;
 mod preopens;
@@ -28,8 +29,8 @@ use crate::servers::Servers;
 use crate::{Folder, Installed, Sandbox, Stop, ToolEffect, Toolbox, Variables};
 use documents::Reads;
 
-/// Where the state of components is: their documents, how much those weigh, and files kept in the store.
-pub const STATE_FOLDERS: [&str; 3] = ["data/", "usage/", "file/"];
+/// Where the state of components is: their documents, how much those weigh, files kept in the store, and Git.
+pub const STATE_FOLDERS: [&str; 4] = ["data/", "usage/", "file/", stagehost_git::FOLDER];
 
 /// How many of the host's refusals are added to the error of a call.
 const MAX_ADVICE: usize = 3;
@@ -48,6 +49,8 @@ pub struct World {
     pub outside: Outside,
     pub variables: Arc<Variables>,
     pub servers: Arc<Servers>,
+    /// Patterns for the refs that this call may not move or delete.
+    pub gated_refs: Vec<String>,
     pub toolbox: Arc<dyn Toolbox>,
 }
 
@@ -96,6 +99,8 @@ pub struct Effects {
     folders_read: BTreeMap<String, Vec<(String, bool)>>,
     variables_read: BTreeMap<String, Value>,
     held: Held,
+    /// The Git objects of the push that the call answers.
+    pushed: Option<Arc<stagehost_git::Staged>>,
     /// The requests of an earlier run of this call, in order.
     tape: Vec<Effect>,
     /// An operator has said that the request without an answer is to be sent again.
@@ -112,6 +117,8 @@ pub struct Effects {
     depth: u32,
     asked: usize,
     traffic: usize,
+    /// Traffic that is allowed beyond the limit.
+    extra_room: usize,
     logged: u64,
 }
 
@@ -120,6 +127,8 @@ pub struct Effects {
 struct Held {
     documents: Writes,
     files: BTreeMap<String, FileChange>,
+    /// How many bytes each component has written to files.
+    file_bytes: BTreeMap<String, u64>,
     /// How many bytes each component's documents grow by, and its limit.
     growth: BTreeMap<String, (i64, u64)>,
 }
@@ -166,6 +175,7 @@ impl Effects {
             folders_read: BTreeMap::new(),
             variables_read: BTreeMap::new(),
             held: Held::default(),
+            pushed: None,
             tape: Vec::new(),
             may_resend: false,
             requests: 0,
@@ -178,6 +188,7 @@ impl Effects {
             depth: 0,
             asked: 0,
             traffic: 0,
+            extra_room: 0,
             logged: 0,
         })
     }
@@ -240,7 +251,7 @@ impl Effects {
     /// Bounds what a call can make the host remember.
     pub(crate) fn check_room(&mut self) -> Result<(), Setback> {
         self.asked += 1;
-        if self.asked > MAX_EFFECTS || self.traffic > MAX_TRAFFIC_BYTES {
+        if self.asked > MAX_EFFECTS || self.traffic > MAX_TRAFFIC_BYTES + self.extra_room {
             let limit = format!("{MAX_EFFECTS} effects or {} MiB", MAX_TRAFFIC_BYTES >> 20);
             return Err(Stop::Trap(format!("it asked the host for more than {limit} in one call")).into());
         }

@@ -48,10 +48,27 @@ impl<'r, 'a> SliceReader<'r, 'a> {
         scope.extend(carried.iter().chain(self.reads.iter()).chain(slice.jobs.iter().flat_map(super::jobs::products)));
         slice.scope = Some(scope.into_vec());
         slice.prompt = match prompt.filter(|prompt| !prompt.body.trim().is_empty()) {
-            Some(prompt) => prompt.body.into(),
+            Some(prompt) => self.body_of(prompt),
             None => plain_prompt(&slice),
         };
         slice
+    }
+
+    /// A stale prompt may tell an agent to log an event that the model no longer has, which would start nothing.
+    fn body_of(&self, prompt: &PromptFile) -> String {
+        let own = self.written.own_outcomes().map(document::Outcome::event).collect::<Names>().into_vec();
+        let is_stale = |event: &&String| !self.context.publishers.contains_key(&crate::names::kebab(event));
+        match (prompt.header.publishes.as_ref().filter(is_stale), &own[..]) {
+            (Some(stale), [only]) => prompt
+                .body
+                .split_inclusive('\n')
+                .map(|line| match line.trim().strip_prefix("type:").map(str::trim) == Some(stale) {
+                    true => format!("{}: {only}\n", line.split(':').next().unwrap_or_default()),
+                    false => line.to_owned(),
+                })
+                .collect(),
+            _ => prompt.body.into(),
+        }
     }
 
     /// The slice with its names, description and role, and nothing yet of what it does.

@@ -1,0 +1,89 @@
+//! The part of a deployment that an environment's services make.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use stagehost_process::Problem;
+use stagehost_process::names::did_you_mean;
+use stagehost_sandbox::grants::Secret;
+use stagehost_sandbox::{Binding, Kind};
+
+use super::components::built_in_entry;
+use super::library::Library;
+use super::manifest::{ComponentEntry, Draft};
+use crate::project::Connector;
+use crate::services::{self, Live, Service};
+use crate::{Error, Result};
+
+/// MCPSystem's templates name these, and are to load. Such a service is seeded by the first host that has its replica.
+const NOT_BUILT_IN: [&str; 3] = ["bitbucket", "linear", "youtrack"];
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ServiceEntry {
+    pub id: String,
+    pub plugin: String,
+    /// What its tools have in front.
+    pub prefix: String,
+    pub is_offered: bool,
+    pub live: Option<Live>,
+}
+
+impl ServiceEntry {
+    pub(super) fn binding(&self) -> Binding {
+        // A call that is no HTTP request has no host to build links from.
+        let context = json!({ "base": format!("http://localhost/services/{}", self.id), "live": self.live });
+        Binding { prefix: self.prefix.clone(), context }
+    }
+}
+
+impl Draft {
+    /// A replica that has been dropped in stands in for the built-in of its name.
+    pub(super) fn add_services(
+        &mut self,
+        services: &[Service],
+        connectors: &[(String, Connector)],
+        library: &Library,
+    ) -> Result<()> {
+        for service in services {
+            let Service { id, plugin, is_offered, live, .. } = service.clone();
+            let dropped_in = self.manifest.components.get(&plugin).filter(|entry| entry.kind == Kind::Replica).cloned();
+            let built_in = library.built_ins().iter().find(|(it, _)| it.is_replica && it.name == plugin);
+            let mut entry = match (dropped_in, built_in) {
+                (Some(entry), _) => entry,
+                (None, Some(built_in)) => built_in_entry(built_in, connectors, library)?,
+                (None, None) => {
+                    self.report_missing(service, library)?;
+                    continue;
+                }
+            };
+            // Tools are named for their vendor, and those of its further services for the service.
+            let mut of_the_vendor = services.iter().filter(|other| other.plugin == plugin);
+            let first = services.iter().find(|other| other.id == plugin).or(of_the_vendor.next());
+            let prefix = format!("{}_", if first.is_some_and(|first| first.id == id) { &plugin } else { &id });
+            entry.tools.iter_mut().for_each(|(name, tool)| (*name, tool.name) = (String::new(), format!("{prefix}{}", tool.name)));
+            if let Some(live) = &live {
+                entry.grants.http.allow.extend(live.origin());
+                let secret = Secret { hosts: Vec::from_iter(live.origin()), expose: false };
+                entry.grants.secrets.extend(live.secret.clone().map(|name| (name, secret)));
+            }
+            let key = format!("{}{id}", services::PREFIX);
+            let service = Some(ServiceEntry { id, plugin, prefix, is_offered, live });
+            self.manifest.components.insert(key, ComponentEntry { service, ..entry });
+        }
+        Ok(())
+    }
+
+    fn report_missing(&mut self, Service { id, plugin, seed, .. }: &Service, library: &Library) -> Result<()> {
+        let replicas = library.built_ins().iter().filter(|(it, _)| it.is_replica).map(|(it, _)| it.name);
+        let fix = format!("Drop one in as connectors/{plugin}.wasm.{}", did_you_mean(plugin, replicas));
+        let (file, line) = seed.as_ref().and_then(|seed| seed.origin.rsplit_once(':')).unwrap_or(("connectors", "1"));
+        let (line, message) = (line.parse().unwrap_or(1), format!("there is no replica \"{plugin}\" for the service {id}"));
+        if self.has_new_services && !NOT_BUILT_IN.contains(&plugin.as_str()) {
+            return Err(Error::Setup(Problem::error(file, line, message, fix).to_string()));
+        }
+        // One that was never there is mentioned when the environment is made, and not by every command after that.
+        if self.has_new_services || seed.is_none() {
+            self.problems.push(Problem::warning(file, line, format!("{message}, so that is not served"), fix));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Requests to a replica's HTTP API. Each is resolved to an operation and its arguments before the gate.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use stagehost_process::engine::is_too_deep;
+use stagehost_sandbox::ToolEffect;
+use stagehost_store::{Origin, Status};
+
+use super::{ServiceCall, tool_of};
+use crate::state::Commit;
+use crate::{Connection, Error, Result};
+
+#[derive(Debug)]
+pub struct ServiceRequest {
+    /// The service's URL as the client knows it, which links start with.
+    pub base: String,
+    pub method: String,
+    /// From the base, and still encoded.
+    pub path: String,
+    pub query: String,
+    pub accept: String,
+    pub content_type: String,
+    /// `None` if it is not text, or is too large to keep.
+    pub body: Option<String>,
+    pub body_bytes: usize,
+}
+
+/// It has one of `json`, `text` and `base64`, or no body.
+#[derive(Debug, Deserialize)]
+pub struct ServiceResponse {
+    pub status: u16,
+    #[serde(default)]
+    pub headers: Vec<(String, String)>,
+    pub json: Option<Value>,
+    pub text: Option<String>,
+    pub base64: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Resolved {
+    name: String,
+    route: String,
+    effect: ToolEffect,
+    arguments: Value,
+}
+
+impl Connection {
+    /// Blocks. It is refused only if there is no such replica.
+    pub fn serve_request(&self, id: &str, request: ServiceRequest) -> Result<ServiceResponse> {
+        let ServiceRequest { base, method, path, query, accept, content_type, body, body_bytes } = request;
+        let environment = &self.home;
+        let deployment = environment.deployment(&*environment.store.read()?)?;
+        let tool = |operation| Ok::<_, Error>(tool_of(deployment.replica(id)?, "request", operation, ToolEffect::Read));
+        let asked = json!({
+            "method": method, "path": path, "query": query, "contentType": content_type, "body": body, "bodyBytes": body_bytes,
+        });
+        let resolver = tool("$resolve")?;
+        let mut answer = match environment.ask(&deployment, &resolver, &asked)?.0 {
+            Ok(resolved) => {
+                let Resolved { name, route, effect, arguments } = read(resolved)?;
+                let http = json!({ "route": route, "base": base, "path": path, "query": query, "accept": accept });
+                self.call_service(id, ServiceCall { operation: name.clone(), name, effect, arguments, http })?.body
+            }
+            Err(refusal) => {
+                let actor = self.memory.lock().actor.clone();
+                let mut commit = Commit::begin(environment, &actor, &resolver.name, Origin::Caller)?;
+                // Not the query, where some clients put their token.
+                commit.entry.arguments = json!({ "method": method, "path": path });
+                commit.finish(Status::Refused, json!({ "success": false, "error": refusal.message }))?;
+                Some(refusal.body).filter(|body| body.is_object() && !is_too_deep(body)).unwrap_or_else(
+                    || json!({ "error": { "status": 500, "message": refusal.message } }),
+                )
+            }
+        };
+        if answer.get("status").is_none() {
+            // The host has refused it, and the replica knows how its vendor would say so.
+            let error = json!({ "status": answer["error"]["status"].as_u64().unwrap_or(400), "message": answer["error"]["message"] });
+            let worded = environment.ask(&deployment, &tool("$refuse")?, &error)?.0;
+            answer = worded.unwrap_or_else(|_| json!({ "status": error["status"], "json": error }));
+        }
+        read(answer)
+    }
+}
+
+fn read<T: serde::de::DeserializeOwned>(answer: Value) -> Result<T> {
+    serde_json::from_value(answer).map_err(|error| Error::Setup(format!("The replica's answer is wrong: {error}.")))
+}
