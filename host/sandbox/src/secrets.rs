@@ -1,11 +1,12 @@
 //! Keeps secrets in the host. A component holds a placeholder, which is swapped on the way out.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::grants::Grants;
@@ -43,11 +44,10 @@ impl Secrets {
             let (placeholder, value) = (format!("stagehost-secret-{name}-placeholder"), value.trim().to_owned());
             let part =
                 |value| Held { name: String::new(), placeholder: format!("stagehost-secret-{name}-part"), value };
-            secrets.extend(secret_parts(&value).map(part));
+            let parts: Vec<_> = secret_parts(&value).map(part).collect();
             secrets.push(Held { name: name.clone(), placeholder, value });
+            secrets.extend(parts);
         }
-        // Longest first, so that a secret that holds another is scrubbed whole.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
         Self(secrets)
     }
 
@@ -82,18 +82,28 @@ impl Secrets {
 
     /// `bytes` with a placeholder for each secret, be it plain, in a JSON string or in a URL.
     pub(crate) fn scrub<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        let mut bytes = Cow::Borrowed(bytes);
-        for secret in &self.0 {
-            let quoted = Value::from(&*secret.value).to_string();
-            let in_json = &quoted[1..quoted.len() - 1];
-            let in_url: String = url::form_urlencoded::byte_serialize(secret.value.as_bytes()).collect();
-            for spelling in [&*secret.value, in_json, &in_json.replace('/', "\\/"), &in_url] {
-                if memchr::memmem::find(&bytes, spelling.as_bytes()).is_some() {
-                    bytes = Cow::Owned(replace(&bytes, spelling.as_bytes(), secret.placeholder.as_bytes()));
-                }
+        // All are found before any is replaced, since a short secret can be a word of a placeholder.
+        let mut found = Vec::new();
+        for Held { placeholder, value, .. } in &self.0 {
+            for spelling in spellings(value).iter().chain([placeholder]) {
+                let starts = memchr::memmem::find_iter(bytes, spelling);
+                found.extend(starts.map(|start| (start, Reverse(start + spelling.len()), placeholder)));
             }
         }
-        bytes
+        if found.is_empty() {
+            return Cow::Borrowed(bytes);
+        }
+        found.sort_by_key(|&(start, end, _)| (start, end));
+        let (mut scrubbed, mut from) = (Vec::with_capacity(bytes.len()), 0);
+        for (start, Reverse(end), placeholder) in found {
+            if end > from {
+                scrubbed.extend(&bytes[from..start.max(from)]);
+                scrubbed.extend(placeholder.as_bytes());
+                from = end;
+            }
+        }
+        scrubbed.extend(&bytes[from..]);
+        Cow::Owned(scrubbed)
     }
 
     pub(crate) fn scrub_text(&self, text: String) -> String {
@@ -152,16 +162,38 @@ pub(crate) fn sounds_secret(name: &str) -> bool {
     name.split(['_', '-', '.']).any(is_telling) || name.contains("connection_string") || name.contains("database_ur")
 }
 
-/// The keys and signatures inside a connection string, which a component may use apart from the whole.
-fn secret_parts(value: &str) -> impl Iterator<Item = String> {
+/// The keys, signatures and passwords inside a connection string, a URL or a header, which may be used or echoed
+/// apart from the whole.
+pub(crate) fn secret_parts(value: &str) -> impl Iterator<Item = String> {
     const SHORTEST_PART: usize = 8;
     let pairs = value.split(';').chain(value.split([';', '&', '?'])).filter_map(|part| part.split_once('='));
     // In `SharedAccessSignature=sig=...`, the first parameter follows the name directly.
     let pairs = pairs.flat_map(|(name, value)| [Some((name, value)), value.split_once('=')]).flatten();
-    let parts = pairs.filter(|(name, part)| sounds_secret(name.trim()) && part.len() >= SHORTEST_PART);
-    parts.flat_map(|(_, part)| {
-        [part.trim().to_owned(), percent_decode_str(part.trim()).decode_utf8_lossy().into_owned()]
-    })
+    let is_a_secret = |name: &str| !name.contains('/') && sounds_secret(name.trim());
+    let named = pairs.filter(move |(name, _)| is_a_secret(name)).map(|(_, part)| part);
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let password = authority.and_then(|it| Some(it.rsplit_once('@')?.0.split_once(':')?.1));
+    let token = ["Bearer ", "Basic ", "Token "].into_iter().find_map(|scheme| Some(value.split_once(scheme)?.1));
+    let parts = named.chain(password).chain(token).map(str::trim).filter(|part| part.len() >= SHORTEST_PART);
+    parts.flat_map(|part| [part.to_owned(), percent_decode_str(part).decode_utf8_lossy().into_owned()])
+}
+
+/// A value as common libraries write it in a JSON string and in a URL.
+fn spellings(value: &str) -> BTreeSet<String> {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    if value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+        return [value.to_owned()].into();
+    }
+    let quoted = Value::from(value).to_string();
+    let in_json = &quoted[1..quoted.len() - 1];
+    let escaping = |letters: &str| {
+        let escape = |text: String, letter| text.replace(letter, &format!("\\u{:04x}", u32::from(letter)));
+        letters.chars().fold(in_json.to_owned(), escape)
+    };
+    let in_url = utf8_percent_encode(value, RESERVED).to_string();
+    let in_form = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    let json = [in_json.to_owned(), in_json.replace('/', "\\/"), escaping("<>&"), escaping("<>&='")];
+    json.into_iter().chain([value.to_owned(), in_url.replace("%2F", "/"), in_url, in_form]).collect()
 }
 
 /// The credentials of a `Basic` header, as they are encoded and as text.
@@ -169,14 +201,4 @@ fn basic_credentials(header: &str) -> Option<(&str, String)> {
     let (scheme, encoded) = header.trim().split_once(' ')?;
     let decoded = BASE64.decode(encoded.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
     Some((encoded.trim(), String::from_utf8(decoded).ok()?))
-}
-
-fn replace(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
-    let (mut replaced, mut from) = (Vec::with_capacity(bytes.len()), 0);
-    for found in memchr::memmem::find_iter(bytes, old) {
-        replaced.extend([&bytes[from..found], new].concat());
-        from = found + old.len();
-    }
-    replaced.extend(&bytes[from..]);
-    replaced
 }

@@ -9,11 +9,11 @@ use url::Url;
 
 use super::outside::{Exchange, Intent};
 use super::{Asker, Effects, Setback};
-use crate::ToolEffect;
 use crate::bindings::stagehost::component::types::{Failure, Request, Response};
 use crate::grants::{Missing, Target, Verdict};
 use crate::network::{self, MAX_BODY_BYTES, Unanswered};
 use crate::secrets::Secrets;
+use crate::{Stop, ToolEffect};
 
 const MAX_REQUESTS: usize = 1_000;
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -52,6 +52,9 @@ impl Effects {
                 Err(why) => intent.unanswered(why, |text| secrets.scrub_text(text)),
             }
         })?;
+        if Instant::now() >= asker.deadline {
+            return Err(Stop::Time(asker.component.grants.limits.time.0).into());
+        }
 
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         if let Some(failure) = answer.get("failure") {

@@ -67,9 +67,6 @@ impl Effects {
             };
             self.has_written_outside |= intent.is_unrepeatable && answer["sent"] != false;
             wait = Duration::from_millis(answer["retryAfterMs"].as_u64().unwrap_or(0));
-            if Instant::now() >= asker.deadline {
-                return Err(Stop::Time(asker.component.grants.limits.time.0));
-            }
             if answer["again"] != true {
                 self.retry_after = self.retry_after.max(wait);
                 return Ok(answer);
@@ -130,6 +127,9 @@ impl Intent<'_> {
         let (code, message, was_turned_away) = match why {
             Unanswered::Lost(why) if self.is_unrepeatable => {
                 return Err(Stop::InDoubt(scrub(format!("{summary} got no answer ({why})"))));
+            }
+            Unanswered::TooLarge(limit) if self.is_unrepeatable => {
+                return Err(Stop::InDoubt(scrub(format!("{summary} was answered with over {limit}"))));
             }
             Unanswered::Lost(why) => ("unavailable", format!("{summary} got no answer: {why}."), false),
             Unanswered::NotSent(why) => ("unavailable", format!("{summary} could not be sent: {why}."), true),

@@ -23,7 +23,7 @@ impl Effects {
             return Ok(Err(ToolError::new(why)));
         }
         // Before the intent, so that a crash while the server starts leaves nothing in doubt.
-        let started = if self.tape.is_empty() { server.start() } else { Ok(()) };
+        let started = if self.tape.len() <= self.requests { server.session(deadline).map(drop) } else { Ok(()) };
 
         let own_deadline = Instant::now() + limits.time.0;
         let deadline = deadline.map_or(own_deadline, |outer| outer.min(own_deadline));
@@ -36,8 +36,8 @@ impl Effects {
         };
         let mut may_try_afresh = started.is_ok();
         let answer = self.exchange(Asker { component: &tool.component, effect, deadline }, &intent, |effects| {
-            let result = started.clone().map_err(NoResult::not_sent);
-            match result.and_then(|()| server.call(own_name, arguments, deadline)) {
+            let session = started.clone().and_then(|()| server.session(Some(deadline))).map_err(NoResult::not_sent);
+            match session.and_then(|session| session.call(own_name, arguments, deadline)) {
                 Ok(result) => {
                     let answer =
                         json!({ "result": effects.payload(Some(&encode(&server.secrets.scrub_value(result)))) });
@@ -52,11 +52,21 @@ impl Effects {
         })?;
 
         if let Some(message) = answer["failure"]["message"].as_str() {
-            return Ok(Err(ToolError { retryable: true, ..ToolError::new(message.replacen("the", "The", 1)) }));
+            let mut message = message.replacen("the", "The", 1);
+            if Instant::now() >= own_deadline {
+                message += &format!(" If it needs over {:?}, raise `timeout` under [servers.{name}].", limits.time.0);
+            }
+            return Ok(Err(ToolError { retryable: true, ..ToolError::new(message) }));
         }
         let result = self.content(&answer["result"])?.unwrap_or_default();
         if result.len() as u64 > limits.output.0 {
-            return Err(Stop::Output(limits.output));
+            let why = format!("{} ran, but its result is over the limit of {}.", tool.name, limits.output);
+            // As a plain error, a job's `retries` would repeat a write that is known to have been done.
+            return if effect.is_repeatable() {
+                Ok(Err(ToolError::new(why)))
+            } else {
+                Err(Stop::InDoubt(why.trim_end_matches('.').to_owned()))
+            };
         }
         Ok(servers::read_result(own_name, decode("result of a server", &result)?))
     }

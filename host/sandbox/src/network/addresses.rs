@@ -70,7 +70,7 @@ impl Resolver for Checked {
         let found: Vec<SocketAddr> = match host.trim_matches(['[', ']']).parse::<IpAddr>() {
             Ok(address) => vec![(address, port).into()],
             _ if is_localhost(host) => vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()],
-            _ => DefaultResolver::default().resolve(uri, config, timeout)?.to_vec(),
+            _ => DefaultResolver::default().resolve(uri, config, timeout).map_err(super::not_sent)?.to_vec(),
         };
         let (mut allowed, mut refusal) = (self.empty(), None);
         for address in found {

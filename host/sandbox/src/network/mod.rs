@@ -2,15 +2,14 @@
 
 mod addresses;
 
-use std::io::ErrorKind;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use rustls::crypto::CryptoProvider;
 use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
-use ureq::unversioned::transport::DefaultConnector;
-use ureq::{Agent, Error, Timeout};
+use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnector, Transport};
+use ureq::{Agent, Error};
 
 pub(crate) use addresses::{Reach, is_localhost};
 
@@ -41,6 +40,9 @@ pub(crate) fn send(
     time_left: Duration,
     fresh: bool,
 ) -> Result<Response, Unanswered> {
+    if time_left.is_zero() {
+        return Err(Unanswered::NotSent("the call's time had run out".into()));
+    }
     static AGENTS: [OnceLock<Agent>; 2] = [OnceLock::new(), OnceLock::new()];
     let agent = AGENTS[usize::from(fresh)].get_or_init(|| agent(if fresh { 0 } else { 32 }));
     let host = request.uri().host().unwrap_or_default().to_owned();
@@ -52,7 +54,8 @@ pub(crate) fn send(
     });
     // Shorter than the whole, so that a server that cannot be reached is known not to have been.
     let to_connect = Some(time_left.min(Duration::from_secs(30)) / 3);
-    let mut request = agent.configure_request(request).timeout_global(Some(time_left)).timeout_connect(to_connect);
+    let request = agent.configure_request(request).timeout_global(Some(time_left));
+    let mut request = request.timeout_resolve(to_connect).timeout_connect(to_connect);
     if is_this_machine(&host) {
         request = request.proxy(None);
     }
@@ -107,29 +110,34 @@ fn agent(idle_connections: usize) -> Agent {
         .max_idle_connections(idle_connections)
         .user_agent(concat!("stagehost/", env!("CARGO_PKG_VERSION")))
         .build();
-    Agent::with_parts(config, DefaultConnector::default(), addresses::Checked)
+    Agent::with_parts(config, Opening::default(), addresses::Checked)
+}
+
+/// Opens a connection, through its proxy and its TLS handshake. Whatever fails there, no request has left.
+#[derive(Debug, Default)]
+struct Opening(DefaultConnector);
+
+impl Connector for Opening {
+    type Out = Box<dyn Transport>;
+
+    fn connect(&self, details: &ConnectionDetails, chained: Option<()>) -> Result<Option<Self::Out>, Error> {
+        self.0.connect(details, chained).map_err(not_sent)
+    }
+}
+
+fn not_sent(error: Error) -> Error {
+    match error {
+        Error::Other(other) if other.is::<Unanswered>() => Error::Other(other),
+        Error::Io(io) => Error::Other(Box::new(Unanswered::NotSent(io.to_string()))),
+        _ => Error::Other(Box::new(Unanswered::NotSent(error.to_string()))),
+    }
 }
 
 fn explain(error: Error) -> Unanswered {
-    let could_not_connect = |io: &std::io::Error| {
-        use ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
-        let is_tls = |inner: &(dyn std::error::Error + Send + Sync + 'static)| {
-            matches!(inner.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))
-        };
-        matches!(io.kind(), ConnectionRefused | HostUnreachable | NetworkUnreachable | AddrNotAvailable)
-            || io.get_ref().is_some_and(is_tls)
-            || io.to_string().contains("failed to lookup address")
-    };
     match error {
         Error::BodyExceedsLimit(_) => Unanswered::TooLarge(Size(MAX_BODY_BYTES as u64)),
         Error::Other(other) => other.downcast().map_or_else(|other| Unanswered::Lost(other.to_string()), |why| *why),
-        Error::Io(io) if could_not_connect(&io) => Unanswered::NotSent(io.to_string()),
-        Error::Timeout(Timeout::Resolve | Timeout::Connect)
-        | Error::HostNotFound
-        | Error::ConnectionFailed
-        | Error::ConnectProxyFailed(_)
-        | Error::BadUri(_)
-        | Error::Rustls(rustls::Error::InvalidCertificate(_)) => Unanswered::NotSent(error.to_string()),
+        Error::HostNotFound | Error::ConnectionFailed | Error::BadUri(_) => Unanswered::NotSent(error.to_string()),
         _ => Unanswered::Lost(error.to_string()),
     }
 }

@@ -1,6 +1,6 @@
 //! How a child server is set up, and how that becomes a command or an address.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Variables;
 use crate::grants::Time;
-use crate::secrets::sounds_secret;
+use crate::secrets::{secret_parts, sounds_secret};
 
 /// What a program needs in order to run at all. It gets no other variable unless the settings name it.
 const INHERITED: [&str; 27] = [
@@ -43,6 +43,8 @@ const INHERITED: [&str; 27] = [
 
 /// A variable's value that is at least this long is taken for a secret, whatever its name.
 const SECRET_LENGTH: usize = 16;
+/// A shorter value is a setting, as in `USE_AUTH=true`, and scrubbing it would garble the results.
+const SHORTEST_SECRET: usize = 6;
 
 /// `[servers.NAME]`. In any of its text, `{{NAME}}` stands for that variable.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -97,10 +99,11 @@ impl Launch {
     pub fn new(settings: &Settings, project: &Path, variables: &Variables) -> Self {
         let (mut secrets, mut unset, mut settings) = (BTreeMap::new(), Vec::new(), settings.clone());
         let Settings { command, args, env, url, headers, .. } = &mut settings;
+        let mut parts = BTreeSet::new();
         let named = env.iter_mut().chain(headers).map(|(name, text)| (name.as_str(), text));
         for (key, text) in named.chain(command.iter_mut().chain(args).chain(url).map(|text| ("", text))) {
             if sounds_secret(key) && !text.contains("{{") {
-                secrets.insert(key.to_owned(), text.trim_start_matches("Bearer ").to_owned());
+                secrets.insert(key.to_owned(), text.clone());
             }
             *text = fill_in(text, |name| {
                 let value = variables.get(name).unwrap_or_else(|| (unset.push(name.to_owned()), String::new()).1);
@@ -110,8 +113,13 @@ impl Launch {
                 }
                 value
             });
+            parts.extend(secret_parts(text));
         }
-        secrets.retain(|_, value| !value.is_empty());
+        parts.retain(|part| !secrets.values().any(|secret| secret == part));
+        secrets.extend(parts.into_iter().zip(1..).map(|(part, number)| (number.to_string(), part)));
+        unset.sort();
+        unset.dedup();
+        secrets.retain(|_, value| value.trim().len() >= SHORTEST_SECRET);
         Self { settings, folder: project.to_owned(), secrets, unset }
     }
 

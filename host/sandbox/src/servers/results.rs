@@ -18,6 +18,7 @@ pub(super) fn declare(server: &str, tool: rmcp::model::Tool, secrets: &Secrets) 
         input_schema: secrets.scrub_value(Value::Object((*tool.input_schema).clone())),
         output_schema: None,
         effect,
+        operator_only: false,
     }
 }
 
