@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use stagehost_store::{Digest, EffectKind, Scan};
 
 use super::{Asker, Effects, Setback};
-use crate::folder::{FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Place};
+use crate::Stop;
+use crate::folder::{Access, FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Place};
 use crate::grants::Missing;
 
 /// In the store, a file's content follows this byte. A file that was removed is an empty document.
@@ -39,6 +40,12 @@ impl Effects {
         if !self.world.writes_folder {
             let kept = content.map(|content| [&[PRESENT], &content[..]].concat()).unwrap_or_default();
             return self.put(asker, format!("file/{}", place.path), Some(kept));
+        }
+        let (limit, size) = (asker.component.grants.limits.storage, content.as_ref().map_or(0, Vec::len));
+        let written = self.held.file_bytes.entry(asker.component.name.clone()).or_default();
+        *written += size as u64;
+        if *written > limit.0 {
+            return Err(Stop::Storage(limit).into());
         }
         let replaces = self.read_from_folder(&place)?.map(|old| Digest::of(&old));
         let written = self.payload(content.as_deref());
@@ -94,24 +101,19 @@ impl Effects {
         let (granted, writes) = (&asker.component.grants.files, kind == EffectKind::FileWrite);
         let roots = granted.write.iter().chain(granted.read.iter().filter(|_| !writes));
         let place = Place::find(path, roots).map_err(|why| self.refuse((kind, path), "invalid", why))?;
-        let Some(place) = place else {
-            let (name, access) = (&asker.component.name, if writes { "write" } else { "read" });
-            let folder = if kind == EffectKind::FileList { path } else { path.rsplit_once('/').map_or(".", |it| it.0) };
-            let grant = asker.component.to_allow(Missing::Folder { path: folder, writes });
-            let message = format!("{name} may not {access} {path}. {grant}");
-            return Err(self.refuse((kind, path), "denied", message));
+        let access = if writes { Access::Write } else { Access::Read };
+        // First, so that no refusal offers a grant that would not help.
+        let why = match (self.world.folder.check(path, access, &granted.deny), place) {
+            (Ok(()), Some(place)) => return Ok(place),
+            (Err(why), _) => format!(": {why}."),
+            (Ok(()), None) => {
+                let parent = path.rfind('/').map_or(".", |end| &path[..end.max(1)]);
+                let path = if kind == EffectKind::FileList && !path.is_empty() { path } else { parent };
+                format!(". {}", asker.component.to_allow(Missing::Folder { path, writes }))
+            }
         };
-        if self.world.folder.is_private(&place.path) {
-            return Err(self.refuse(
-                (kind, path),
-                "denied",
-                format!("{path} is the host's own, and no grant covers it."),
-            ));
-        }
-        if !granted.deny.is_empty() && self.world.folder.refuse_if_it_leads_to(&place, &granted.deny).is_err() {
-            return Err(self.refuse((kind, path), "denied", format!("{path} is denied by the component's grants.")));
-        }
-        Ok(place)
+        let (name, verb) = (&asker.component.name, if writes { "write" } else { "read" });
+        Err(self.refuse((kind, path), "denied", format!("{name} may not {verb} {path}{why}")))
     }
 
     fn refuse_io(&mut self, what: (EffectKind, &str), error: &io::Error) -> Setback {

@@ -2,6 +2,7 @@
 
 mod direct;
 mod place;
+mod reserved;
 mod staging;
 
 use std::io::{self, ErrorKind, Read};
@@ -10,8 +11,10 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Dir;
 use stagehost_store::Store;
 
-pub(crate) use direct::{Access, Position};
+pub(crate) use direct::Position;
 pub(crate) use place::Place;
+pub(crate) use reserved::Access;
+pub use reserved::Reserved;
 pub(crate) use staging::FileChange;
 pub use staging::Staged;
 
@@ -25,26 +28,13 @@ pub struct Folder {
     /// Held by whichever thread or process is changing files.
     lock: PathBuf,
     reserved: Reserved,
-}
-
-/// The host's own paths, from the project.
-#[derive(Debug, Default)]
-pub struct Reserved {
-    /// No component writes these.
-    pub protected: Vec<String>,
-    /// No component even reads these.
-    pub private: Vec<String>,
-    /// It is protected, but a folder inside it can be granted, since a policy file's paths start there.
-    pub connectors: String,
+    /// With their links resolved once, since every read is checked against them.
+    private: Vec<PathBuf>,
 }
 
 impl Folder {
     pub fn new(project: &Path, lock: PathBuf, reserved: Reserved) -> Self {
-        Self { project: project.to_owned(), lock, reserved }
-    }
-
-    pub(crate) fn is_private(&self, path: &str) -> bool {
-        is_under(path, &self.reserved.private)
+        Self { project: project.to_owned(), lock, private: reserved.really_private(project), reserved }
     }
 
     pub(crate) fn read(&self, store: &dyn Store, place: &Place) -> io::Result<Option<Vec<u8>>> {
@@ -52,9 +42,6 @@ impl Folder {
         if root.exists(place.staged()) {
             // A write may be committed and not yet in place, and must not be missed by what it set off.
             self.settle(store, [place.clone()])?;
-        }
-        if root.symlink_metadata(place.inside()).is_ok_and(|file| file.is_symlink()) {
-            self.refuse_if_it_leads_to(place, &self.reserved.private)?;
         }
         read(&root, place.inside())
     }
@@ -77,12 +64,6 @@ impl Folder {
     }
 
     pub(crate) fn check_writable(&self, place: &Place) -> io::Result<()> {
-        if is_under(&place.path, &self.reserved.protected) {
-            return Err(denied(
-                "no tool may change roles, skills, connectors, settings or state. Edit the file by hand",
-            ));
-        }
-        self.refuse_if_it_leads_to(place, &self.reserved.protected)?;
         let Some(root) = self.open(place)? else { return Ok(()) };
         let is_a_link = |path: &Path| root.symlink_metadata(path).is_ok_and(|file| file.is_symlink());
         match Path::new(place.inside()).ancestors().any(is_a_link) {
@@ -91,33 +72,9 @@ impl Folder {
         }
     }
 
-    /// Refuses a place that is one of `paths` under another name.
-    pub(crate) fn refuse_if_it_leads_to(&self, place: &Place, paths: &[String]) -> io::Result<()> {
-        let real = real_path(&self.project.join(&place.path));
-        match paths.iter().any(|path| real.starts_with(real_path(&self.project.join(path)))) {
-            true => Err(denied("it leads to one of the host's own files")),
-            false => Ok(()),
-        }
-    }
-
     fn open(&self, place: &Place) -> io::Result<Option<Dir>> {
         unless_missing(Dir::open_ambient_dir(self.project.join(&place.root), cap_std::ambient_authority()))
     }
-}
-
-/// `path` with its links resolved, as far as it exists.
-fn real_path(path: &Path) -> PathBuf {
-    let resolved =
-        path.ancestors().find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)));
-    resolved.unwrap_or_else(|| path.to_owned())
-}
-
-/// Blind to letter case and to trailing dots and spaces, as some file systems are.
-fn is_under(path: &str, folders: &[String]) -> bool {
-    folders.iter().any(|folder| {
-        let mut names = path.split('/').map(|name| name.trim_end_matches(['.', ' ']));
-        folder.split('/').all(|wanted| names.next().is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
-    })
 }
 
 fn read(root: &Dir, path: &str) -> io::Result<Option<Vec<u8>>> {
@@ -156,6 +113,10 @@ fn names_in(root: &Dir, folder: &str) -> io::Result<Vec<(String, bool)>> {
 fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        // Not the system's refusal, but that of cap-std.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied && error.raw_os_error().is_none() => {
+            Err(denied("it leads out of the granted folder, by a link"))
+        }
         other => other.map(Some),
     }
 }

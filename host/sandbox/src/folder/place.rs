@@ -35,6 +35,7 @@ impl Place {
         let path = tidy(path);
         let holds = |root: &String| match path.strip_prefix(root.as_str()) {
             _ if root.is_empty() => !path.starts_with('/') && !path.contains(':'),
+            _ if root == "/" => path.starts_with('/'),
             inside => inside.is_some_and(|inside| inside.is_empty() || inside.starts_with('/')),
         };
         let root = roots.map(|root| tidy(root)).filter(holds).min_by_key(String::len);
@@ -60,4 +61,20 @@ impl Place {
 fn tidy(path: &str) -> String {
     let names: Vec<&str> = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
     format!("{}{}", if path.starts_with('/') { "/" } else { "" }, names.join("/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Place;
+
+    #[test]
+    fn a_path_is_found_in_the_folder_that_holds_it() {
+        let inside = |root: &str, path| Some(Place::find(path, [root.to_owned()].iter()).unwrap()?.inside().to_owned());
+        for (root, path) in [("data/", "./data//a/b"), (".", "a/b"), ("/srv", "/srv/a/b"), ("/", "/a/b")] {
+            assert_eq!(inside(root, path).as_deref(), Some("a/b"), "{root}");
+        }
+        for (root, path) in [("data", "database/a"), (".", "/a"), ("/", "a")] {
+            assert_eq!(inside(root, path), None, "{root}");
+        }
+    }
 }
