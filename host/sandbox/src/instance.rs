@@ -81,6 +81,8 @@ pub(crate) fn run<T>(
         tracing::debug!("{} printed: {}", component.name, for_the_log(&text(&printed)));
     }
     let outcome = match (outcome, line.stop.lock().take()) {
+        // It may have run out inside a tool that it called, whose own limit is not the one to raise.
+        (_, Some(Stop::Time(_))) if Instant::now() >= own_deadline => Err(Stop::Time(limits.time.0)),
         (_, Some(stop)) => Err(stop),
         _ if printed.len() as u64 >= limits.output.0 => Err(Stop::Output(limits.output)),
         (Some(Ok(value)), None) => Ok(value),

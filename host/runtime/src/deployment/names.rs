@@ -28,7 +28,7 @@ pub(super) fn fit(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let candidate = |tries: u32| {
         let digest = Digest::of(format!("{wanted}/{tries}").as_bytes());
         let name = format!("{}-{}{joint}{tail}", head.trim_end_matches('-'), &digest.as_str()[..4]);
-        name.trim_matches('-').to_owned()
+        name.trim_matches(['-', '_']).to_owned()
     };
     (0..).map(candidate).find(|name| !is_taken(name)).unwrap_or_default()
 }

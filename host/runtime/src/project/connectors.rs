@@ -19,6 +19,7 @@ const LONGEST_NAME: usize = 100;
 const ENDINGS: [&str; 5] = [".wasm", ".toml", ".policy.yaml", ".policy.yml", ".pin"];
 
 /// What `connectors/` holds under one name.
+#[allow(clippy::large_enum_variant, reason = "most are drop-ins, and none outlasts the making of a deployment")]
 pub(crate) enum Connector {
     DropIn(DropIn),
     /// A grants file alone, as JSON. For a built-in, it adds to the grants that come with that.

@@ -98,6 +98,19 @@ fn tuple(items: Vec<Value>) -> Value {
             distinct.push(item);
         }
     }
-    let any = if let [only] = distinct[..] { only.clone() } else { json!({ "anyOf": distinct }) };
+    let any = match distinct[..] {
+        // Repeating those would double the schema at each level.
+        _ if items.iter().any(holds_a_tuple) => json!({}),
+        [only] => only.clone(),
+        _ => json!({ "anyOf": distinct }),
+    };
     json!({ "type": "array", "prefixItems": items, "items": any, "minItems": items.len(), "maxItems": items.len() })
+}
+
+fn holds_a_tuple(schema: &Value) -> bool {
+    match schema {
+        Value::Object(keys) => keys.contains_key("prefixItems") || keys.values().any(holds_a_tuple),
+        Value::Array(options) => options.iter().any(holds_a_tuple),
+        _ => false,
+    }
 }

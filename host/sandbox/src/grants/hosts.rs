@@ -8,6 +8,8 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
+use crate::network::Reach;
+
 /// `[METHOD,... ]SCHEME://HOST[:PORT][/PATH]`, where `*` stands for any scheme, host, subdomain or port. Or a
 /// range of addresses, as in `10.0.0.0/8`, or `${NAME}` for the origin of the URL in a granted variable.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,7 +56,11 @@ impl HostRule {
         // A server that decodes first would take `/v1/..%2Fadmin` out of `/v1`.
         let climbs = segments.iter().any(|segment| segment == "..");
         let is_under = path.strip_prefix(&self.path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        // Link-local addresses, where clouds keep a machine's credentials, have to be named.
+        let is_of_the_link = |address: IpAddr| Reach::of(address) == Reach::Local && !address.is_loopback();
+        let address = target.url.host().and_then(|host| address(&host));
         self.has_origin(&target.url, variable)
+            && !(self.hosts == Hosts::Any && address.is_some_and(is_of_the_link))
             && self.has_method(target)
             && (self.path.is_empty() || is_under && !climbs)
     }

@@ -1,6 +1,7 @@
 //! What a component may do. Without a grant it has no file, host, variable, secret or tool.
 
 mod hosts;
+mod paths;
 mod policy;
 mod reach;
 #[cfg(test)]
@@ -47,9 +48,12 @@ pub struct Http {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Files {
+    #[serde(deserialize_with = "paths::list")]
     pub read: Vec<String>,
+    #[serde(deserialize_with = "paths::list")]
     pub write: Vec<String>,
     /// Files and folders inside those, which it may not open.
+    #[serde(deserialize_with = "paths::list")]
     pub deny: Vec<String>,
     /// The names that `wasi:filesystem` gives to folders, where they are not their own.
     #[serde(rename = "seen-as")]
@@ -90,7 +94,7 @@ pub struct Limits {
     pub time: Time,
     /// For its result, and again for what it prints.
     pub output: Size,
-    /// For all its documents in an environment's store, and again for what a call writes by `wasi:filesystem`.
+    /// For all its documents in an environment's store, and again for what a call writes to files.
     pub storage: Size,
 }
 

@@ -43,7 +43,13 @@ enum Scalar {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(try_from = "WrittenKey")]
 struct Key {
+    key: String,
+}
+
+#[derive(Deserialize)]
+struct WrittenKey {
     key: String,
 }
 
@@ -146,6 +152,17 @@ impl TryFrom<Scalar> for Memory {
     fn try_from(memory: Scalar) -> Result<Self, String> {
         let text = memory.text();
         if text.parse::<u64>().is_ok() { format!("{text}MiB") } else { text }.parse().map(Self)
+    }
+}
+
+impl TryFrom<WrittenKey> for Key {
+    type Error = String;
+
+    fn try_from(WrittenKey { key }: WrittenKey) -> Result<Self, String> {
+        match key.contains('*') {
+            true => Err(format!("the environment rule \"{key}\" cannot be enforced. Name each variable")),
+            false => Ok(Self { key }),
+        }
     }
 }
 

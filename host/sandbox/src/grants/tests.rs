@@ -36,6 +36,7 @@ fn a_rule_covers_what_it_names_and_nothing_like_it() {
             &["http://127.0.0.1", "http://127.1:9", "http://[::ffff:127.0.0.1]"],
             &["http://localhost"],
         ),
+        ("*", &["http://a.test:9", "https://127.0.0.1"], &["http://169.254.1.1", "http://[fe80::1]"]),
         ("*://[::1]:8080", &["http://[::1]:8080", "https://[::1]:8080"], &["http://[::1]"]),
         ("10.0.0.0/8", &["http://10.1.2.3:9", "https://10.0.0.1"], &["http://11.0.0.1", "http://ten.test"]),
         ("https://bücher.example", &["https://xn--bcher-kva.example"], &["https://bucher.example"]),

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Grants, HostRule};
 use crate::Installed;
+use crate::secrets::sounds_secret;
 
 pub(crate) enum Missing<'a> {
     Host(&'a str),
@@ -17,23 +18,44 @@ impl Installed {
     /// The lines that would grant what is missing, in the form of the file that has the component's grants.
     pub(crate) fn to_allow(&self, missing: Missing<'_>) -> String {
         let name = &self.name;
+        // Pasted as it is, it would be a second table or key of that name.
+        let note = if missing.has_a_table(&self.grants) { "  # beside what is there" } else { "" };
         if let Some(lines) = missing.in_a_policy(&self.grants).filter(|_| self.has_policy_file) {
-            return format!("To allow it, add under `permissions` in connectors/{name}.policy.yaml:\n{lines}");
+            return format!("To allow it, add under `permissions` in connectors/{name}.policy.yaml:\n{lines}{note}");
         }
         let lines = match missing {
             Missing::Host(rule) => format!("[http]\nallow = [{}]", json!(rule)),
             Missing::Folder { path, writes } => {
                 format!("[files]\n{} = [{}]", if writes { "write" } else { "read" }, json!(path))
             }
-            Missing::Secret { name, origin } => format!("[secrets]\n{name} = {{ hosts = [{}] }}", json!(origin)),
-            Missing::Variable(name) => format!("[variables]\n{name} = {{}}"),
+            Missing::Secret { name, origin } => format!("[secrets]\n{} = {{ hosts = [{}] }}", key(name), json!(origin)),
+            // As a variable it would be in clear, and in the journal. The next refusal names the host to add.
+            Missing::Variable(name) if sounds_secret(name) => format!("[secrets]\n{} = {{ hosts = [] }}", key(name)),
+            Missing::Variable(name) => format!("[variables]\n{} = {{}}", key(name)),
             Missing::Tool(name) => format!("[tools]\ncall = [{}]", json!(name)),
         };
-        format!("To allow it, add to connectors/{name}.toml:\n{lines}")
+        format!("To allow it, add to connectors/{name}.toml:\n{lines}{note}")
     }
 }
 
+/// As TOML needs it written.
+fn key(name: &str) -> String {
+    let is_bare = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+    if is_bare { name.to_owned() } else { json!(name).to_string() }
+}
+
 impl Missing<'_> {
+    fn has_a_table(&self, grants: &Grants) -> bool {
+        match *self {
+            Self::Host(_) => grants.http != Default::default(),
+            Self::Folder { .. } => grants.files != Default::default(),
+            Self::Secret { .. } => !grants.secrets.is_empty(),
+            Self::Variable(name) if sounds_secret(name) => !grants.secrets.is_empty(),
+            Self::Variable(_) => !grants.variables.is_empty(),
+            Self::Tool(_) => grants.tools != Default::default(),
+        }
+    }
+
     fn in_a_policy(&self, grants: &Grants) -> Option<String> {
         let (section, entry) = match *self {
             Self::Host(rule) => ("network", format!("host: {}", json!(rule))),

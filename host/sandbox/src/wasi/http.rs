@@ -15,8 +15,8 @@ use crate::bindings::stagehost::component::types::{Failure, Request, Response};
 use crate::instance::Line;
 use crate::network::MAX_BODY_BYTES;
 
-/// How many requests may be unsent at once, since the host holds their bodies.
-const MAX_WAITING: usize = 64;
+/// As many as a call may send. With fewer, whether a burst fits would depend on when the instance next yields.
+const MAX_WAITING: usize = 1_000;
 
 type Answer = Result<http::Response<WasiBody>, Error>;
 type Connection = Box<dyn Future<Output = Result<(), Error>> + Send>;
