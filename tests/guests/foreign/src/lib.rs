@@ -3,6 +3,7 @@
 mod fetch;
 mod shapes;
 
+use std::hint::black_box;
 use std::io::Write;
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs};
@@ -86,6 +87,16 @@ impl bindings::Guest for Component {
 
     fn link_file(old: String, new: String) -> Result<(), String> {
         fs::hard_link(old, new).map_err(text)
+    }
+
+    fn symlink_file(target: String, name: String) -> Result<(), String> {
+        let folders = wasip2::filesystem::preopens::get_directories();
+        folders.first().ok_or("no folder")?.0.symlink_at(&target, &name).map_err(text)
+    }
+
+    fn recurse() {
+        black_box(Self::recurse as fn())();
+        black_box(());
     }
 
     fn print(bytes: u32) {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::Component;
-use crate::bindings::exports::local::demo::shapes::{Colour, Guest, GuestCounter, Line, Shape, Style};
+use crate::bindings::exports::local::demo::shapes::{Colour, Guest, GuestCounter, Line, Numbers, Shape, Style};
 
 pub struct Counter(Cell<u32>);
 
@@ -34,6 +34,14 @@ impl Guest for Component {
 
     fn misc(letter: char, bytes: Vec<u8>, yes: bool, names: Option<Vec<String>>) -> Vec<Option<String>> {
         vec![Some(letter.into()), String::from_utf8(bytes).ok(), Some(yes.to_string()), names.map(|it| it.join("+"))]
+    }
+
+    fn same(numbers: Numbers) -> Numbers {
+        numbers
+    }
+
+    fn zeros(count: u32) -> Vec<u8> {
+        vec![0; count as usize]
     }
 
     fn flip(value: Result<u8, String>) -> Result<String, u8> {
