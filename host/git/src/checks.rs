@@ -23,7 +23,10 @@ impl Repository<'_> {
             Kind::Tag => check_tag(&object.content)?,
         }
         for (id, kind) in object.links()? {
-            self.load(id, kind)?;
+            if !self.found.borrow().contains(&(id, kind)) {
+                self.load(id, kind)?;
+                self.found.borrow_mut().insert((id, kind));
+            }
         }
         if object.kind == Kind::Commit {
             let commit = object.commit()?;

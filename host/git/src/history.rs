@@ -1,6 +1,6 @@
 //! Walking commits by rank, so that a walk is exact and stops early even when commit times tie or run backwards.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use gix_hash::ObjectId;
@@ -25,7 +25,7 @@ pub(crate) struct History {
 
 /// Marks, which a commit hands on to its parents.
 pub(crate) const ONE: u8 = 1;
-pub(crate) const OTHER: u8 = 2;
+const OTHER: u8 = 2;
 pub(crate) const EXCLUDED: u8 = 4;
 
 /// Gives each commit after all of its children, and so with all of its marks.
@@ -34,11 +34,13 @@ pub(crate) struct Walk<'a, 'b> {
     waiting: BTreeMap<(Rank, ObjectId), (Arc<Object>, u8)>,
     /// How many of those are not excluded.
     wanted: usize,
+    /// Commits that do not hand on their exclusion, as a shallow clone lacks their parents.
+    pub shallow: HashSet<ObjectId>,
 }
 
 impl<'a, 'b> Walk<'a, 'b> {
     pub(crate) fn new(repository: &'a Repository<'b>) -> Self {
-        Self { repository, waiting: BTreeMap::new(), wanted: 0 }
+        Self { repository, waiting: BTreeMap::new(), wanted: 0, shallow: HashSet::new() }
     }
 
     pub(crate) fn mark(&mut self, ids: impl IntoIterator<Item = ObjectId>, marks: u8) -> Result<()> {
@@ -63,7 +65,9 @@ impl<'a, 'b> Walk<'a, 'b> {
                 self.wanted -= 1;
                 return Ok(Some((id, commit, marks)));
             }
-            self.mark(commit.commit()?.parents(), marks)?;
+            if !self.shallow.contains(&id) {
+                self.mark(commit.commit()?.parents(), marks)?;
+            }
         }
         Ok(None)
     }

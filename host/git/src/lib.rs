@@ -17,8 +17,10 @@ mod refs;
 #[cfg(test)]
 mod tests;
 mod trees;
+pub mod wire;
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::time::Instant;
 
 use gix_hash::ObjectId;
@@ -65,6 +67,8 @@ pub struct Repository<'a> {
     folder: String,
     deadline: Instant,
     staged: RefCell<Staged>,
+    /// Objects that were found to exist. One tree after another names the same files.
+    found: RefCell<HashSet<(ObjectId, Kind)>>,
     /// What came with a push. It is kept only as far as the call puts it to use.
     pushed: Option<&'a Staged>,
 }
@@ -81,6 +85,8 @@ pub enum Error {
     Failed(String),
     #[error("It took too long.")]
     OutOfTime,
+    #[error("The request cannot be read or answered: {0}.")]
+    Connection(#[from] std::io::Error),
     #[error(transparent)]
     Store(#[from] stagehost_store::Error),
 }
@@ -101,7 +107,8 @@ impl<'a> Repository<'a> {
             ));
         }
         let folder = format!("{FOLDER}{component}/{name}/");
-        Ok(Self { state: RefCell::new(state), folder, deadline, staged: RefCell::default(), pushed: None })
+        let (staged, found) = Default::default();
+        Ok(Self { state: RefCell::new(state), folder, deadline, staged, found, pushed: None })
     }
 
     /// Also sees the objects of a push, if that is to this repository.

@@ -61,7 +61,7 @@ impl Repository<'_> {
                 let middle = format!("\ncommitter {committer}\n{encoding}\n");
                 let content = [start.as_bytes(), commit.author, middle.as_bytes(), commit.message].concat();
                 tip = identify(Kind::Commit, &content)?;
-                self.admit(tip, Object { kind: Kind::Commit, content, rank: Default::default() })?;
+                self.admit(tip, Object::new(Kind::Commit, content))?;
             }
         }
         Ok(Merged { id: self.keep(tip)?.to_string(), conflicts })

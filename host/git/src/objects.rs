@@ -45,6 +45,10 @@ impl Staged {
 }
 
 impl Object {
+    pub(crate) fn new(kind: Kind, content: Vec<u8>) -> Arc<Self> {
+        Arc::new(Self { kind, content, rank: Rank::default() })
+    }
+
     /// Reads the document under a key in `objects/`.
     pub fn decode(mut document: Vec<u8>) -> Option<Self> {
         let end = document.find_byte(b'\n')?;
@@ -110,24 +114,24 @@ impl Repository<'_> {
 
     pub(crate) fn write(&self, kind: Kind, content: Vec<u8>) -> Result<ObjectId> {
         let id = identify(kind, &content)?;
-        self.admit(id, Object { kind, content, rank: Rank::default() })?;
+        self.admit(id, Object::new(kind, content))?;
         self.keep(id)
     }
 
     /// Stages an object that comes from outside, if it is sound and all that it names is there.
-    pub(crate) fn admit(&self, id: ObjectId, mut object: Object) -> Result<()> {
+    pub(crate) fn admit(&self, id: ObjectId, mut object: Arc<Object>) -> Result<()> {
         self.check(&object)?;
         if object.kind == Kind::Commit {
-            object.rank = self.rank(&object)?;
+            Arc::make_mut(&mut object).rank = self.rank(&object)?;
         }
-        self.staged.borrow_mut().objects.insert(id, Arc::new(object));
+        self.staged.borrow_mut().objects.insert(id, object);
         Ok(())
     }
 
     /// Stages an object that was made here from sound parts.
     pub(crate) fn stage(&self, kind: Kind, content: Vec<u8>) -> Result<ObjectId> {
         let id = identify(kind, &content)?;
-        self.staged.borrow_mut().objects.insert(id, Arc::new(Object { kind, content, rank: Rank::default() }));
+        self.staged.borrow_mut().objects.insert(id, Object::new(kind, content));
         Ok(id)
     }
 
@@ -195,7 +199,7 @@ impl Repository<'_> {
     /// As in Git, every repository has the empty tree.
     fn find_staged(&self, id: ObjectId) -> Option<Arc<Object>> {
         if id.is_empty_tree() {
-            return Some(Arc::new(Object { kind: Kind::Tree, content: Vec::new(), rank: Rank::default() }));
+            return Some(Object::new(Kind::Tree, Vec::new()));
         }
         self.staged.borrow().objects.get(&id).or_else(|| self.pushed?.objects.get(&id)).cloned()
     }

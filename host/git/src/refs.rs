@@ -103,7 +103,7 @@ impl Repository<'_> {
         if name.starts_with("refs/heads/") { Ok(target) } else { Ok(self.peel(target)?.0) }
     }
 
-    fn commit_behind(&self, id: ObjectId) -> Result<Option<ObjectId>> {
+    pub(crate) fn commit_behind(&self, id: ObjectId) -> Result<Option<ObjectId>> {
         let peeled = self.find(id)?.map(|_| self.peel(id)).transpose()?;
         Ok(peeled.filter(|(_, object)| object.kind == Kind::Commit).map(|(id, _)| id))
     }

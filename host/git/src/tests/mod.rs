@@ -4,6 +4,7 @@ mod agreement;
 mod operations;
 mod oracle;
 mod random;
+mod wire;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

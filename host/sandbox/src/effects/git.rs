@@ -66,6 +66,7 @@ impl Effects {
                 Error::TooLarge(message) => ("too-large", message),
                 Error::Denied(message) => ("denied", message),
                 Error::Failed(message) => ("failed", message),
+                Error::Connection(error) => ("failed", error.to_string()),
                 Error::OutOfTime => return Stop::Time(asker.component.grants.limits.time.0).into(),
                 Error::Store(error) => return error.into(),
             };
