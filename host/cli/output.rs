@@ -28,8 +28,12 @@ pub fn print_json(value: &Value, for_programs: bool) -> io::Result<()> {
 
 /// One line of at most `width` characters, which cannot drive the terminal whoever wrote it.
 pub fn one_line(text: &str, width: usize) -> String {
-    let mut line: String =
-        text.chars().take(width).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+    let reorders = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut line: String = text
+        .chars()
+        .take(width)
+        .map(|letter| if letter.is_control() || reorders(letter) { ' ' } else { letter })
+        .collect();
     if text.chars().nth(width).is_some() {
         line.push('…');
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Host, OWNER};
+use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Environments, Host, OWNER};
 
 use crate::output::tell;
 
@@ -48,17 +48,25 @@ impl Options {
     }
 
     pub fn open_at(&self, root: &Path) -> Result<Arc<Host>> {
-        if self.database.as_ref().is_some_and(|url| !url.is_empty()) {
-            bail!("this version keeps its state in SQLite only. Leave out --database, and unset STAGEHOST_DATABASE.");
-        }
-        let host = Host::open(root, &self.env, BUILT_INS, tokio::runtime::Handle::current())?;
+        self.open_environment(root, &self.env)
+    }
+
+    pub fn open_environment(&self, root: &Path, name: &str) -> Result<Arc<Host>> {
+        self.check_database()?;
+        let host = Host::open(root, name, BUILT_INS, tokio::runtime::Handle::current())?;
         host.problems().iter().for_each(tell);
         Ok(host)
     }
 
-    pub fn create(&self, name: &str, template: Option<&str>) -> Result<()> {
-        let host = Host::create(&self.project, name, template, BUILT_INS, tokio::runtime::Handle::current())?;
-        host.problems().iter().for_each(tell);
+    pub fn environments(&self) -> Result<Environments> {
+        self.check_database()?;
+        Ok(Environments::of(&self.project, BUILT_INS, tokio::runtime::Handle::current())?)
+    }
+
+    fn check_database(&self) -> Result<()> {
+        if self.database.as_ref().is_some_and(|url| !url.is_empty()) {
+            bail!("this version keeps its state in SQLite only. Leave out --database, and unset STAGEHOST_DATABASE.");
+        }
         Ok(())
     }
 

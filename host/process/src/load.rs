@@ -73,8 +73,8 @@ impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let severity = if self.severity == Severity::Error { "error" } else { "warning" };
         // They quote files that anyone may have written, which must not drive the terminal.
-        let [file, message, fix] =
-            [&self.file, &self.message, &self.fix].map(|text| text.replace(|it: char| it.is_control() && it != '\n', " "));
+        let [file, message, fix] = [&self.file, &self.message, &self.fix]
+            .map(|text| text.replace(|it: char| it.is_control() && it != '\n', " "));
         write!(out, "{file}:{}: {severity}: {message}\n  fix: {fix}", self.line)
     }
 }

@@ -27,7 +27,10 @@ impl Host {
     pub fn connectors(&self) -> Result<Vec<ConnectorInfo>> {
         let mut all = Vec::new();
         for (key, entry) in self.environment().manifest()?.components {
-            let (name, origin) = (key.trim_start_matches(servers::PREFIX).trim_start_matches(crate::services::PREFIX).to_owned(), entry.origin);
+            let (name, origin) = (
+                key.trim_start_matches(servers::PREFIX).trim_start_matches(crate::services::PREFIX).to_owned(),
+                entry.origin,
+            );
             let is_a_component = origin != ConnectorOrigin::Server;
             let pin = || read_pin(self.root(), &format!("{CONNECTORS}/{name}.pin")).ok().flatten();
             all.push(ConnectorInfo {

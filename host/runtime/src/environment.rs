@@ -2,17 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::json;
 use stagehost_process::Process;
 use stagehost_process::run::Run;
-use stagehost_sandbox::{Outside, STATE_FOLDERS, World};
+use stagehost_sandbox::{Outside, STATE_FOLDERS, Variables, World};
 use stagehost_store::{Digest, Entry, Filter, Origin, Scan, Sqlite, Status, Store, View, decode, encode};
 use tokio::sync::watch;
 
 use crate::Result;
+use crate::conditions::Conditions;
 use crate::deployment::{Deployment, Draft, Manifest};
 use crate::host::{DEFAULT_ENVIRONMENT, Local, Shared};
 use crate::services::{self, Service};
@@ -27,7 +28,7 @@ pub struct Environment {
     /// A test session's copy, which writes no file and changes nothing outside.
     pub(crate) is_throw_away: bool,
     /// Only the `default` environment writes the project's folder.
-    writes_folder: bool,
+    pub(crate) writes_folder: bool,
     /// The work that threads of this process have taken on.
     pub(crate) leases: Mutex<HashSet<String>>,
     /// Whose turn it is to commit a component's call, so that one which lost a race wins the next.
@@ -35,6 +36,8 @@ pub struct Environment {
     deployment: Mutex<Option<Arc<Deployment>>>,
     /// The latest `seq` that this process knows of.
     head: AtomicU64,
+    /// The latest time that its virtual clock has been seen at, or 0 if its clock is the real one.
+    virtual_time: AtomicI64,
     runs_changed: watch::Sender<()>,
     deployment_changed: watch::Sender<()>,
 }
@@ -51,6 +54,7 @@ impl Environment {
             turns: Mutex::default(),
             deployment: Mutex::default(),
             head: AtomicU64::new(0),
+            virtual_time: AtomicI64::new(0),
             runs_changed: watch::Sender::new(()),
             deployment_changed: watch::Sender::new(()),
         });
@@ -84,7 +88,22 @@ impl Environment {
     }
 
     pub(crate) fn now(&self) -> i64 {
-        crate::real_time()
+        Some(self.virtual_time.load(Ordering::Relaxed)).filter(|time| *time > 0).unwrap_or_else(crate::real_time)
+    }
+
+    /// Reading them is also how this process learns that another has moved the clock.
+    pub(crate) fn conditions(&self, view: &dyn View) -> Result<Conditions> {
+        let conditions = Conditions::of(view)?;
+        self.virtual_time.fetch_max(conditions.clock.map_or(0, |clock| clock.now), Ordering::Relaxed);
+        Ok(conditions)
+    }
+
+    /// Where the random bytes of the call `what` come from.
+    pub(crate) fn seed_for(&self, what: impl FnOnce() -> String) -> Result<String> {
+        match self.virtual_time.load(Ordering::Relaxed) {
+            0 => crate::new_seed(),
+            _ => self.conditions(&*self.store.read()?)?.seed_for(what),
+        }
     }
 
     /// The active deployment. It is looked up for every call, since another process may have changed it.
@@ -125,7 +144,8 @@ impl Environment {
             seeded = Some(self.seed(&Arc::new(deployment), services)?);
         }
         // Looked at again under the lock, since another process may be deploying the same files.
-        if let Some(mut commit) = looks_new.then(|| Commit::begin(self, HOST, "deploy", Origin::Operator)).transpose()?
+        if let Some(mut commit) =
+            looks_new.then(|| Commit::begin(self, HOST, "deploy", Origin::Operator)).transpose()?
             && (is_new(commit.view())? || services::stored(commit.view())?.is_none() && draft.has_new_services)
         {
             if let Some(seeded) = seeded.filter(|_| services::stored(commit.view()).is_ok_and(|now| now == stored)) {
@@ -150,6 +170,8 @@ impl Environment {
         let Local { folder, variables, servers } = self.shared.local.read().clone();
         let (sandbox, store) = (self.shared.library.sandbox.clone(), self.store.clone());
         let writes_folder = self.writes_folder;
+        let sealed = || Arc::new(Variables { is_sealed: true, ..Variables::default() });
+        let variables = if outside == Outside::NotYet { sealed() } else { variables };
         let gated_refs = deployment.manifest.gate.refs.clone();
         World { sandbox, store, folder, writes_folder, outside, variables, servers, gated_refs, toolbox: deployment }
     }
@@ -167,6 +189,8 @@ impl Environment {
             commit.keep_blobs([(digest.clone(), view.known_blob(digest)?)])?;
         }
         commit.put(keys::DEPLOYMENT.to_owned(), &deployment.digest);
+        commit.conditions.is_isolated = Conditions::of(view)?.is_isolated;
+        commit.save_conditions();
         for folder in STATE_FOLDERS {
             for document in each_document(view, Scan::under(folder, 1_000)) {
                 let (key, value) = document?;

@@ -1,6 +1,7 @@
 //! Serves one project: deploys its folder, and again whenever that changes.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +13,7 @@ use stagehost_sandbox::{Declared, Folder, Sandbox, Variables};
 use stagehost_store::Sqlite;
 
 use crate::deployment::{Draft, Library, SERVER_PATIENCE};
+use crate::environments::{self, Slot, Sort};
 use crate::project::{Fingerprint, Project, STATE, ServerSettings};
 use crate::scheduler::Scheduler;
 use crate::services::{self, Service, template};
@@ -36,6 +38,8 @@ pub struct Host {
     root: PathBuf,
     environment: Arc<Environment>,
     reactor: tokio::runtime::Handle,
+    /// Keeps the environment from being deleted.
+    _hold: Option<File>,
     /// Held while a deployment is made.
     deployed: Mutex<Deployed>,
 }
@@ -78,50 +82,42 @@ impl Host {
         built_ins: &'static [BuiltIn],
         reactor: tokio::runtime::Handle,
     ) -> Result<Arc<Self>> {
-        if environment != DEFAULT_ENVIRONMENT && !file_of(root, environment).is_file() {
-            return Err(Error::Setup(format!("There is no environment \"{environment}\". `stagehost env create` makes one.")));
-        }
-        Self::open_with(root, environment, None, built_ins, reactor)
+        let root = make_state_folder(root)?;
+        let slot = Slot::new(&root, Sort::Environment, environment)?;
+        let exists = || slot.name == DEFAULT_ENVIRONMENT || slot.path.is_file();
+        let hold = exists().then(|| slot.hold()).transpose()?.filter(|_| exists());
+        let hold = hold.ok_or_else(|| environments::unknown(&root, &slot.name))?;
+        Self::on(root, (&slot.name, Sqlite::open(&slot.path)?, Some(hold)), None, built_ins, reactor)
     }
 
-    /// Makes an environment.
-    pub fn create(
+    /// An environment that is gone when it is dropped, in which the starting state of another is prepared.
+    pub(crate) fn in_memory(
         root: &Path,
-        environment: &str,
-        template: Option<&str>,
+        services: Vec<Service>,
         built_ins: &'static [BuiltIn],
         reactor: tokio::runtime::Handle,
     ) -> Result<Arc<Self>> {
-        let services = template.map(|template| template::read(Path::new(""), template)).transpose();
-        let services = services.map_err(|problem| Error::Setup(problem.to_string()))?;
-        Self::open_with(root, environment, Some(services.unwrap_or_default()), built_ins, reactor)
+        Self::on(root.to_owned(), ("new", Sqlite::in_memory()?, None), Some(services), built_ins, reactor)
     }
 
-    fn open_with(
-        root: &Path,
-        environment: &str,
+    fn on(
+        root: PathBuf,
+        (name, store, _hold): (&str, Sqlite, Option<File>),
         first_services: Option<Vec<Service>>,
         built_ins: &'static [BuiltIn],
         reactor: tokio::runtime::Handle,
     ) -> Result<Arc<Self>> {
-        if !root.is_dir() {
-            return Err(Error::Setup(format!(
-                "{} is not a folder. Name a project, or start one with `stagehost init`.",
-                root.display()
-            )));
-        }
-        let (root, state) = make_state_folder(root)
-            .map_err(|error| Error::Setup(format!("{} cannot be made: {error}.", root.join(STATE).display())))?;
-        let library =
-            Library::new(Sandbox::new(reactor.clone()).map_err(Error::Setup)?, built_ins, state.join("components.db"));
+        let sandbox = Sandbox::new(reactor.clone()).map_err(Error::Setup)?;
+        let library = Library::new(sandbox, built_ins, root.join(STATE).join("components.db"));
         let shared =
             Arc::new(Shared { library, scheduler: Scheduler::start(reactor.clone())?, local: RwLock::default() });
-        let store = Sqlite::open(&file_of(&root, environment))?;
-        let environment = Environment::new(shared, Arc::new(store), Some(environment));
+        let environment = Environment::new(shared, Arc::new(store), Some(name));
+        environment.conditions(&*environment.store.read()?)?;
         let host = Self {
             root,
             environment,
             reactor,
+            _hold,
             deployed: Mutex::new(Deployed { skills: "skills".into(), first_services, ..Deployed::default() }),
         };
         // If the files changed meanwhile, this may have put an older reading over another process's newer one.
@@ -258,7 +254,9 @@ impl Host {
         deployed.syncs_skills = !settings.sync.is_empty();
         let stored = services::stored(&*environment.store.read()?)?;
         let new = match (&stored, &deployed.first_services, &settings.template) {
-            (None, None, Some(named)) => Some(template::read(&self.root, named).map_err(|it| Error::Setup(it.to_string()))?),
+            (None, None, Some(named)) if environment.writes_folder => {
+                Some(template::read(&self.root, named).map_err(|it| Error::Setup(it.to_string()))?)
+            }
             (None, first, _) => first.clone(),
             _ => None,
         };
@@ -278,12 +276,18 @@ impl Host {
     }
 }
 
-fn file_of(root: &Path, environment: &str) -> PathBuf {
-    root.join(STATE).join("environments").join(format!("{environment}.db"))
+/// Makes the folder for a project's state, which keeps itself out of Git, and gives the project's full path.
+pub(crate) fn make_state_folder(root: &Path) -> Result<PathBuf> {
+    if !root.is_dir() {
+        let root = root.display();
+        return Err(Error::Setup(format!(
+            "{root} is not a folder. Name a project, or start one with `stagehost init`."
+        )));
+    }
+    make_folders(root).map_err(|error| Error::Setup(format!("{} cannot be made: {error}.", root.join(STATE).display())))
 }
 
-/// The project's full path, and the folder for its state, which keeps itself out of Git.
-fn make_state_folder(root: &Path) -> std::io::Result<(PathBuf, PathBuf)> {
+fn make_folders(root: &Path) -> std::io::Result<PathBuf> {
     let root = std::path::absolute(root)?;
     let state = root.join(STATE);
     let mut folders = std::fs::DirBuilder::new();
@@ -293,5 +297,5 @@ fn make_state_folder(root: &Path) -> std::io::Result<(PathBuf, PathBuf)> {
     if !state.join(".gitignore").exists() {
         std::fs::write(state.join(".gitignore"), "*\n")?;
     }
-    Ok((root, state))
+    Ok(root)
 }

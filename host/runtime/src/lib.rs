@@ -4,10 +4,12 @@
 //! needs to know nothing of the gate, and nothing here knows of MCP.
 
 mod calls;
+mod conditions;
 mod connection;
 mod connectors;
 mod deployment;
 mod environment;
+mod environments;
 mod host;
 mod operator;
 mod project;
@@ -17,14 +19,16 @@ mod state;
 mod tools;
 mod work;
 
+pub use conditions::{Conditions, VirtualClock};
 pub use connection::{Connection, ConnectionOptions, OWNER, Reply};
 pub use connectors::ConnectorInfo;
 pub use deployment::ConnectorOrigin;
 pub use environment::Environment;
+pub use environments::{Change, EnvironmentInfo, Environments, Sort, Start};
 pub use host::{BuiltIn, Host};
 pub use operator::{CallInDoubt, Resolution, RunSummary};
 pub use project::{Pin, check_connector_name, decode_text, parse_grants};
-pub use services::{ServiceRequest, ServiceResponse};
+pub use services::{ServiceRequest, ServiceResponse, git};
 pub use stagehost_process::run::{Status as RunStatus, timestamp};
 pub use stagehost_process::{Problem, Severity};
 pub use stagehost_sandbox::{Declared, Kind, Listing, ToolEffect, grants};

@@ -137,7 +137,9 @@ impl Environment {
             let Some(job) = call.job else { return Ok(None) };
             let answer = match resolution {
                 Resolution::Succeeded(result) => Ok(result),
-                Resolution::Failed(message) => Err(Failure { tool: call.tool, message, retryable: false, wait_ms: 0 }),
+                Resolution::Failed(message) => {
+                    Err(Failure { tool: call.tool, message, retryable: false, wait_ms: 0, may_pause: true })
+                }
             };
             move_on(commit, &job.opening, None, |engine| engine.absorb(job.opening.number, &job.purpose, answer))?;
             Ok(Some(job.opening.run))
@@ -163,7 +165,7 @@ impl Environment {
         })
     }
 
-    fn operate<T>(
+    pub(crate) fn operate<T>(
         self: &Arc<Self>,
         operator: &str,
         tool: &str,
@@ -172,7 +174,7 @@ impl Environment {
     ) -> Result<T> {
         let mut commit = Commit::begin(self, &actor_name(operator).map_err(Error::Setup)?, tool, Origin::Operator)?;
         commit.entry.arguments = arguments;
-        let outcome = act(&mut commit);
+        let outcome = commit.conditions.refuse_if_frozen().and_then(|()| act(&mut commit));
         match &outcome {
             Ok(_) => commit.finish(Status::Ok, json!({ "success": true }))?,
             Err(Error::Refused(refusal)) => {
@@ -197,7 +199,9 @@ fn unfinished_calls(view: &dyn View) -> Result<Vec<(Work, ComponentCall)>> {
 /// The one call in doubt that `target` names: by the `seq` of any of its entries, or by its run.
 fn find_in_doubt(view: &dyn View, target: &str, wanted: &str) -> Result<(Work, ComponentCall)> {
     let is_named = |call: &ComponentCall| {
-        target.parse().is_ok_and(|seq| call.entries.contains(&seq))
+        target
+            .parse()
+            .is_ok_and(|seq| call.entries.contains(&seq) || call.doubt.as_ref().is_some_and(|it| it.seq == seq))
             || call.job.as_ref().is_some_and(|job| job.opening.run == target)
     };
     let mut named = unfinished_calls(view)?.into_iter().filter(|(_, call)| call.doubt.is_some() && is_named(call));

@@ -161,6 +161,9 @@ impl Scheduler {
 /// Up to `limit` pieces of work that are due and that nobody is on, oldest first.
 pub(crate) fn due_work(environment: &Environment, view: &dyn View, limit: usize) -> Result<Vec<Work>> {
     let mut due = Vec::new();
+    if environment.conditions(view)?.is_frozen {
+        return Ok(due);
+    }
     for document in
         each_document(view, Scan { end: keys::work(environment.now() + 1, ""), ..Scan::under(keys::WORK, 64) })
     {

@@ -62,10 +62,13 @@ fn step(held: &Arc<Held>) -> Result<Next> {
         Work::Call(_) => None,
     };
     let process = run.as_ref().map(|(run, _)| environment.process_of(run, &*view)).transpose()?.flatten();
-    let is_ours = held.is_still_ours(&*view)?;
+    let (is_ours, is_frozen) = (held.is_still_ours(&*view)?, environment.conditions(&*view)?.is_frozen);
     drop(view);
     if !is_ours {
         return Ok(Next::Rest);
+    }
+    if is_frozen {
+        return held.release().map(|()| Next::Rest);
     }
     if let Some(call) = unfinished.filter(|call| call.doubt.is_none()) {
         return Flight::resume(held, call).run().map(|(_, next)| next);
@@ -84,7 +87,10 @@ fn step(held: &Arc<Held>) -> Result<Next> {
         if opening.has_expired(now) { ("deadline", Origin::Timer) } else { ("advance", Origin::Automation) };
     let mut commit = Commit::begin(environment, HOST, tool, origin)?;
     // The run may have moved since it was read without the lock.
-    if !held.is_still_ours(commit.view())? || load_run(commit.view(), &run.id)?.as_ref() != Some(run) {
+    if commit.conditions.is_frozen
+        || !held.is_still_ours(commit.view())?
+        || load_run(commit.view(), &run.id)?.as_ref() != Some(run)
+    {
         return Ok(Next::More);
     }
     let id = OpeningId { run: run.id.clone(), number: opening.number };
@@ -178,7 +184,7 @@ impl Environment {
             let due: Vec<_> =
                 current.openings.iter().filter(|it| it.due().is_some_and(|due| due <= self.now())).collect();
             let is_working = current.openings.iter().any(|it| matches!(it.stage, Stage::Working { .. }));
-            if due.is_empty() && !is_working {
+            if (due.is_empty() && !is_working) || self.conditions(&*self.store.read()?)?.is_frozen {
                 return Ok(true);
             }
             if last.as_ref() == Some(&current) {

@@ -13,13 +13,17 @@ use crate::grants::Grants;
 
 /// The host's variables: those of the process, and then those of the project's `.env`.
 #[derive(Default, Clone, PartialEq)]
-pub struct Variables(pub BTreeMap<String, String>);
+pub struct Variables {
+    pub of_project: BTreeMap<String, String>,
+    /// Has none at all, not even the process's.
+    pub is_sealed: bool,
+}
 
 impl Variables {
     /// A blank variable counts as unset, as in a `.env` that was copied from an example.
     pub fn get(&self, name: &str) -> Option<String> {
-        let is_set = |value: &String| !value.trim().is_empty();
-        std::env::var(name).ok().filter(is_set).or_else(|| self.0.get(name).cloned().filter(is_set))
+        let is_set = |value: &String| !self.is_sealed && !value.trim().is_empty();
+        std::env::var(name).ok().filter(is_set).or_else(|| self.of_project.get(name).cloned().filter(is_set))
     }
 }
 

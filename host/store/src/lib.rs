@@ -5,6 +5,7 @@
 
 mod digest;
 mod entry;
+pub mod legacy;
 mod sqlite;
 #[cfg(test)]
 mod tests;
@@ -122,6 +123,8 @@ pub enum Error {
     TooNew { place: String, found: u32, known: u32 },
     #[error("{place} is not a Stagehost database. Move it away, and a new one is made.")]
     Foreign { place: String },
+    #[error("{place} is not mmc-mcp's events.db: {cause}. To move an environment, use `stagehost env export`.")]
+    NotImportable { place: String, cause: String },
     #[error("The stored {what} cannot be read: {cause}. Restore the database from a backup.")]
     Corrupt { what: String, cause: String },
     #[error("The database failed: {0}. Check its disk and its permissions, and try again.")]

@@ -44,6 +44,8 @@ pub struct Failure {
     pub retryable: bool,
     /// How long a server has asked to be left alone.
     pub wait_ms: i64,
+    /// False under a virtual clock, which would never come to the end of a pause.
+    pub may_pause: bool,
 }
 
 impl<'a> Engine<'a> {
@@ -134,7 +136,7 @@ impl<'a> Engine<'a> {
             && (slice.kind != Kind::Interface || failure.wait_ms <= LONGEST_WAIT_OF_AN_ACTOR_MS)
         {
             let pause = (100 << attempt.failures.min(16)).min(longest_pause).max(failure.wait_ms);
-            opening.stage = Stage::Working { not_before: now + pause };
+            opening.stage = Stage::Working { not_before: if failure.may_pause { now + pause } else { now } };
             attempt.failures += 1;
             return Progress::Working(number);
         }

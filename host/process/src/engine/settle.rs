@@ -14,7 +14,7 @@ impl<'a> Engine<'a> {
     /// Opens slices and completes the automated ones that need no call, until nothing more follows.
     ///
     /// All the events so far are looked at together, so a join opens once.
-    pub(super) fn settle(&mut self, cause: &str) {
+    pub fn settle(&mut self, cause: &str) {
         loop {
             let ready: Vec<u32> = self.process.slices.iter().filter_map(|slice| self.wake(slice, cause)).collect();
             let last_event = self.run.last_event;

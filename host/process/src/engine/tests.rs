@@ -105,7 +105,8 @@ impl<'a> Trial<'a> {
             return Ok(());
         };
         let (number, index, facts) = (opening.number, plan::index_of(&opening.slice), self.run.facts.clone());
-        let failure = Failure { tool: call.tool, message: "down".into(), retryable: false, wait_ms: 0 };
+        let failure =
+            Failure { tool: call.tool, message: "down".into(), retryable: false, wait_ms: 0, may_pause: true };
         let answer = if random.u8(..5) > 0 { Ok(json!({})) } else { Err(failure) };
         let (progress, events) = self.call(|engine| Ok(engine.absorb(number, &call.purpose, answer)))?;
         if let Ok(Progress::Refused(_)) = progress {

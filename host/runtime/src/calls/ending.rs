@@ -99,9 +99,10 @@ impl Flight {
 
     fn conclude(&mut self, mut commit: Commit<'_>, ending: Ending, wait: Duration) -> Result<(Reply, Next)> {
         let (seq, call) = (commit.entry.seq, &mut self.call);
-        let wait_ms = wait.as_millis() as i64;
-        let failure =
-            |message: String, retryable| Err(Failure { tool: call.tool.clone(), message, retryable, wait_ms });
+        let (wait_ms, may_pause) = (wait.as_millis() as i64, commit.conditions.clock.is_none());
+        let failure = |message: String, retryable| {
+            Err(Failure { tool: call.tool.clone(), message, retryable, wait_ms, may_pause })
+        };
         let (status, reply, answer) = match ending {
             Ending::Result(result) => {
                 let for_the_run = call.job.as_ref().and(self.tool.as_ref()).map(|tool| tool.for_a_job(result.clone()));

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use stagehost_git::Staged;
 use stagehost_process::engine::{
     self, MAX_DEPTH, MODEL_INSTRUCT, MODEL_JUDGE, Purpose, Refusal, is_too_deep, next_call,
 };
@@ -28,7 +29,7 @@ use crate::deployment::Deployment;
 use crate::scheduler::Held;
 use crate::state::{Commit, OpeningId, keys, load_run};
 use crate::work::Next;
-use crate::{Environment, Error, Reply, Result, new_seed};
+use crate::{Environment, Error, Reply, Result};
 use ending::Ending;
 
 /// How long a call keeps trying while others change what it has read.
@@ -54,6 +55,9 @@ pub(crate) struct ComponentCall {
     pub doubt: Option<Doubt>,
     /// An operator has said to send the unanswered request again.
     pub may_resend: bool,
+    /// It was outside when the environment was copied, and its entries stayed with the original.
+    #[serde(default)]
+    pub is_inherited: bool,
 }
 
 /// How a call has come to its tool.
@@ -91,6 +95,8 @@ pub(crate) struct Flight {
     held: Option<Arc<Held>>,
     /// Why the journal turned down one of its steps.
     setback: Option<Standing>,
+    /// The Git objects of the push that it answers.
+    pushed: Option<Arc<Staged>>,
 }
 
 /// Whether a call may commit.
@@ -106,6 +112,7 @@ enum Standing {
 impl Flight {
     /// An actor's own call.
     pub(crate) fn direct(environment: &Arc<Environment>, actor: &str, tool: &str, arguments: Value) -> Result<Self> {
+        let seed = environment.seed_for(|| format!("{actor}/{tool}/{arguments}"))?;
         let call = ComponentCall {
             actor: actor.to_owned(),
             tool: tool.to_owned(),
@@ -114,14 +121,27 @@ impl Flight {
             via: Via::Tool,
             within: None,
             clock: environment.now(),
-            seed: new_seed()?,
+            seed,
             context: Value::Null,
             code: None,
             entries: Vec::new(),
             doubt: None,
             may_resend: false,
+            is_inherited: false,
         };
-        Ok(Self { environment: environment.clone(), call, asked: None, tool: None, held: None, setback: None })
+        Ok(Self {
+            environment: environment.clone(),
+            call,
+            asked: None,
+            tool: None,
+            held: None,
+            setback: None,
+            pushed: None,
+        })
+    }
+
+    pub(crate) fn with_pushed(self, pushed: Option<Arc<Staged>>) -> Self {
+        Self { pushed, ..self }
     }
 
     pub(crate) fn via(mut self, via: Via) -> Self {
@@ -146,11 +166,22 @@ impl Flight {
 
     /// A call that was outside when it was last heard of.
     pub(crate) fn resume(held: &Arc<Held>, call: ComponentCall) -> Self {
-        Self { environment: held.environment.clone(), call, asked: None, tool: None, held: Some(held.clone()), setback: None }
+        Self {
+            environment: held.environment.clone(),
+            call,
+            asked: None,
+            tool: None,
+            held: Some(held.clone()),
+            setback: None,
+            pushed: None,
+        }
     }
 
     /// Makes the call and commits it.
     pub(crate) fn run(mut self) -> Result<(Reply, Next)> {
+        if std::mem::take(&mut self.call.is_inherited) && !self.call.may_resend {
+            return self.end_unrun(Ending::InDoubt("it was outside when this environment was copied".into()));
+        }
         let (tool, world) = match self.prepare() {
             Ok(prepared) => prepared,
             Err(Error::Refused(refusal)) if self.call.entries.is_empty() => {
@@ -204,8 +235,12 @@ impl Flight {
         if is_too_deep(&call.arguments) {
             return crate::refuse(format!("The arguments nest more than {MAX_DEPTH} levels deep. Flatten them."));
         }
+        let conditions = environment.conditions(&*view)?;
         if call.entries.is_empty() {
             if call.job.is_none() {
+                if tool.declared.effect != ToolEffect::Read {
+                    conditions.refuse_if_frozen()?;
+                }
                 call.within =
                     gate::admit((environment, &*view, &deployment), &call.actor, (&tool, &call.arguments), call.clock)?;
             }
@@ -227,7 +262,8 @@ impl Flight {
             let component = Arc::new(Installed { code: Code::Component(code), ..(*tool.component).clone() });
             tool = Arc::new(Tool { name: tool.name.clone(), declared: tool.declared.clone(), component });
         }
-        let outside = outside_for(environment, &deployment, &tool);
+        let outside =
+            if conditions.is_isolated { Outside::NotYet } else { outside_for(environment, &deployment, &tool) };
         let mut world = environment.world(deployment, outside);
         if call.within.is_some() {
             world.gated_refs.clear();
@@ -240,6 +276,9 @@ impl Flight {
         let call = &self.call;
         let start = CallStart { clock: call.clock, seed: call.seed.clone(), context: call.context.clone() };
         let mut effects = Effects::new(world.clone(), start, Some(Box::new(outside::Steps(shared.clone()))));
+        if let Some(pushed) = &self.pushed {
+            effects.offer_objects(pushed.clone());
+        }
         if !call.entries.is_empty() {
             let view = self.environment.store.read()?;
             let entries = call.entries.iter().map(|&seq| view.entry(seq)).collect::<Result<Vec<_>, _>>()?;
@@ -285,13 +324,21 @@ impl Flight {
             let run = load_run(view, &job.opening.run)?.unwrap_or_default();
             let wanted = environment.process_of(&run, view)?.zip(run.opening(job.opening.number));
             let wanted = wanted.and_then(|(process, opening)| next_call(&process, &run, opening, call.clock));
-            return Ok(if wanted == self.asked { Standing::Good } else { Standing::Stale });
+            return Ok(if wanted == self.asked && !commit.conditions.is_frozen {
+                Standing::Good
+            } else {
+                Standing::Stale
+            });
         }
         let deployment = environment.deployment(view)?;
         let Some(tool) = call.find_tool(&deployment).filter(|_| call.code.is_some()) else {
             return Ok(Standing::Good);
         };
-        match gate::admit((environment, view, &deployment), &call.actor, (&tool, &call.arguments), commit.now()) {
+        let thawed =
+            if tool.declared.effect == ToolEffect::Read { Ok(()) } else { commit.conditions.refuse_if_frozen() };
+        let admit =
+            |()| gate::admit((environment, view, &deployment), &call.actor, (&tool, &call.arguments), commit.now());
+        match thawed.and_then(admit) {
             Ok(_) => Ok(Standing::Good),
             Err(Error::Refused(refusal)) => Ok(Standing::Refused(refusal)),
             Err(error) => Err(error),
@@ -300,6 +347,13 @@ impl Flight {
 }
 
 impl ComponentCall {
+    /// What it is in a copy of its environment, which takes over only jobs.
+    pub(crate) fn inherited(self) -> Option<Self> {
+        self.job.as_ref()?;
+        // No entry has the seq 0, but a call that has entries is known to have been outside.
+        Some(Self { entries: vec![0], is_inherited: self.doubt.is_none(), may_resend: false, ..self })
+    }
+
     fn find_tool(&self, deployment: &Deployment) -> Option<Arc<Tool>> {
         let Via::Service { id, name, operation, effect, .. } = &self.via else {
             return deployment.tool(&self.tool).cloned();

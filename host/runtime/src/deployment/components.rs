@@ -93,7 +93,8 @@ pub(super) fn built_in_entry(
         None => library.sandbox.list(code).map_err(broken)?,
     };
     let mut grants = parse_toml(built_in.name, built_in.grants).map_err(|it| broken(it.to_string()))?;
-    if let Some((_, Connector::Grants { grants: Some(more), .. })) = connectors.iter().find(|it| it.0 == built_in.name) {
+    if let Some((_, Connector::Grants { grants: Some(more), .. })) = connectors.iter().find(|it| it.0 == built_in.name)
+    {
         extend(&mut grants, more);
     }
     let grants = serde_json::from_value(grants).map_err(|error| broken(error.to_string()))?;

@@ -2,20 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use stagehost_process::Problem;
-use stagehost_process::names::did_you_mean;
 use stagehost_sandbox::grants::Secret;
 use stagehost_sandbox::{Binding, Kind};
 
 use super::components::built_in_entry;
 use super::library::Library;
 use super::manifest::{ComponentEntry, Draft};
+use crate::Result;
 use crate::project::Connector;
 use crate::services::{self, Live, Service};
-use crate::{Error, Result};
-
-/// MCPSystem's templates name these, and are to load. Such a service is seeded by the first host that has its replica.
-const NOT_BUILT_IN: [&str; 3] = ["bitbucket", "linear", "youtrack"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ServiceEntry {
@@ -59,7 +54,10 @@ impl Draft {
             let mut of_the_vendor = services.iter().filter(|other| other.plugin == plugin);
             let first = services.iter().find(|other| other.id == plugin).or(of_the_vendor.next());
             let prefix = format!("{}_", if first.is_some_and(|first| first.id == id) { &plugin } else { &id });
-            entry.tools.iter_mut().for_each(|(name, tool)| (*name, tool.name) = (String::new(), format!("{prefix}{}", tool.name)));
+            entry
+                .tools
+                .iter_mut()
+                .for_each(|(name, tool)| (*name, tool.name) = (String::new(), format!("{prefix}{}", tool.name)));
             if let Some(live) = &live {
                 entry.grants.http.allow.extend(live.origin());
                 let secret = Secret { hosts: Vec::from_iter(live.origin()), expose: false };
@@ -72,18 +70,11 @@ impl Draft {
         Ok(())
     }
 
-    fn report_missing(&mut self, Service { id, plugin, seed, .. }: &Service, library: &Library) -> Result<()> {
+    fn report_missing(&mut self, service: &Service, library: &Library) -> Result<()> {
         let replicas = library.built_ins().iter().filter(|(it, _)| it.is_replica).map(|(it, _)| it.name);
-        let fix = format!("Drop one in as connectors/{plugin}.wasm.{}", did_you_mean(plugin, replicas));
-        let (file, line) = seed.as_ref().and_then(|seed| seed.origin.rsplit_once(':')).unwrap_or(("connectors", "1"));
-        let (line, message) = (line.parse().unwrap_or(1), format!("there is no replica \"{plugin}\" for the service {id}"));
-        if self.has_new_services && !NOT_BUILT_IN.contains(&plugin.as_str()) {
-            return Err(Error::Setup(Problem::error(file, line, message, fix).to_string()));
-        }
+        let warning = service.missing(replicas, self.has_new_services)?;
         // One that was never there is mentioned when the environment is made, and not by every command after that.
-        if self.has_new_services || seed.is_none() {
-            self.problems.push(Problem::warning(file, line, format!("{message}, so that is not served"), fix));
-        }
+        self.problems.extend((self.has_new_services || service.seed.is_none()).then_some(warning));
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ pub use connectors::{Pin, check_connector_name, parse_grants};
 pub(crate) use settings::{Gate, ServerSettings, Settings};
 pub(crate) use skills::Source;
 pub use text::decode_text;
-pub(crate) use text::{line_at, parse_toml, read_text};
+pub(crate) use text::{line_at, parse_toml, read_bytes, read_text};
 
 use settings::{DOTENV, LEGACY_SETTINGS, ROLES, SETTINGS};
 
@@ -47,7 +47,7 @@ impl Project {
         let settings = Settings::read(root, &mut problems)?;
         let mut variables = settings::read_variables(root, &mut problems);
         if !settings.sync.is_empty() {
-            variables.0.insert(SKILL_SOURCES.into(), serde_json::json!(settings.sync).to_string());
+            variables.of_project.insert(SKILL_SOURCES.into(), serde_json::json!(settings.sync).to_string());
         }
         let skills = skills::read(root, &settings.skills, &mut problems);
         let connectors = connectors::read(root, &mut problems);

@@ -147,7 +147,7 @@ pub(super) fn read_variables(root: &Path, problems: &mut Vec<Problem>) -> Variab
     let mut variables = Variables::default();
     for item in dotenvy::from_read_iter(text.as_bytes()) {
         match item {
-            Ok((name, value)) => drop(variables.0.insert(name, value)),
+            Ok((name, value)) => drop(variables.of_project.insert(name, value)),
             Err(error) => {
                 let position = match &error {
                     dotenvy::Error::LineParse(line, _) => text.find(line.trim()),

@@ -16,7 +16,7 @@ pub(crate) fn read_text(root: &Path, name: &str) -> Result<Option<String>, Probl
         .map_err(|line| Problem::error(name, line, "the text is not UTF-8", "Save the file as UTF-8."))
 }
 
-pub(super) fn read_bytes(root: &Path, name: &str, limit: u64) -> Result<Option<Vec<u8>>, Problem> {
+pub(crate) fn read_bytes(root: &Path, name: &str, limit: u64) -> Result<Option<Vec<u8>>, Problem> {
     let path = root.join(name);
     let unreadable = |error: std::io::Error| {
         Problem::error(name, 1, format!("it cannot be read: {error}"), "Check its permissions.")

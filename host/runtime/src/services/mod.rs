@@ -1,5 +1,6 @@
 //! An environment's services: each is a replica component with a store of its own, or the real thing behind it.
 
+pub mod git;
 mod requests;
 mod seeding;
 pub(crate) mod template;
@@ -8,6 +9,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use stagehost_git::Staged;
+use stagehost_process::Problem;
+use stagehost_process::names::did_you_mean;
 use stagehost_sandbox::grants::HostRule;
 use stagehost_sandbox::{Aftermath, CallStart, Declared, Effects, Installed, Outside, Tool, ToolEffect, ToolError};
 use stagehost_store::View;
@@ -17,10 +21,12 @@ pub use requests::{ServiceRequest, ServiceResponse};
 use crate::calls::{Flight, Via};
 use crate::deployment::Deployment;
 use crate::state::keys;
-use crate::{Connection, Environment, Reply, Result, refuse};
+use crate::{Connection, Environment, Error, Reply, Result, refuse};
 
 /// What a service's id has in front among the components of a deployment, and so in the keys of its state.
 pub(crate) const PREFIX: &str = "service:";
+/// MCPSystem's templates name these, and are to load. Such a service is seeded by the first host that has its replica.
+const NOT_BUILT_IN: [&str; 3] = ["bitbucket", "linear", "youtrack"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Service {
@@ -64,10 +70,26 @@ pub(crate) struct ServiceCall {
     pub http: Value,
 }
 
+impl Service {
+    /// For a service whose replica is none of `replicas`: a warning, or an error if its environment `is_new`.
+    pub(crate) fn missing<'a>(&self, replicas: impl Iterator<Item = &'a str>, is_new: bool) -> Result<Problem> {
+        let Self { id, plugin, seed, .. } = self;
+        let fix = format!("Drop one in as connectors/{plugin}.wasm.{}", did_you_mean(plugin, replicas));
+        let (file, line) = seed.as_ref().and_then(|seed| seed.origin.rsplit_once(':')).unwrap_or(("connectors", "1"));
+        let (line, message) =
+            (line.parse().unwrap_or(1), format!("there is no replica \"{plugin}\" for the service {id}"));
+        match is_new && !NOT_BUILT_IN.contains(&plugin.as_str()) {
+            true => Err(Error::Setup(Problem::error(file, line, message, fix).to_string())),
+            false => Ok(Problem::warning(file, line, format!("{message}, so that is not served"), fix)),
+        }
+    }
+}
+
 impl Live {
     fn new(url: String, secret: Option<String>, user: Option<String>) -> Result<Self, String> {
         let live = Self { url: url.trim().trim_end_matches('/').to_owned(), secret, user };
-        let is_a_name = |name: &String| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        let is_a_name =
+            |name: &String| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
         if !live.url.starts_with("http") || live.url.contains(['*', ' ']) || live.origin().is_none() {
             Err("its url is not one such as \"https://api.example.com\"".into())
         } else if !live.secret.iter().all(is_a_name) {
@@ -132,6 +154,10 @@ impl Deployment {
 impl Connection {
     /// Takes the call path, so it is gated and journaled. A refusal has a service's form.
     pub(crate) fn call_service(&self, id: &str, call: ServiceCall) -> Result<Reply> {
+        self.call_service_with(id, call, None)
+    }
+
+    fn call_service_with(&self, id: &str, call: ServiceCall, pushed: Option<Arc<Staged>>) -> Result<Reply> {
         let memory = self.memory.lock().clone();
         let environment = self.environment(&memory);
         let deployment = environment.deployment(&*environment.store.read()?)?;
@@ -139,20 +165,25 @@ impl Connection {
         let tool = tool_of(deployment.replica(id)?, &name, &operation, effect);
         let via = Via::Service { id: id.to_owned(), name, operation, effect, http };
         let flight = Flight::direct(&environment, &memory.actor, &tool.name, arguments)?;
-        Ok(in_a_services_form(flight.via(via).run()?.0))
+        Ok(in_a_services_form(flight.via(via).with_pushed(pushed).run()?.0))
     }
 }
 
 impl Environment {
-    /// Runs an operation off the call path: nothing is journaled or written unless the caller commits it.
+    /// Runs an operation off the call path, at a fixed time: nothing is journaled or written unless the caller commits it.
     fn ask(
         &self,
         deployment: &Arc<Deployment>,
         tool: &Tool,
         input: &Value,
     ) -> Result<(Result<Value, ToolError>, Aftermath)> {
-        let start = CallStart { clock: self.now(), seed: String::new(), context: json!({ "actor": crate::OWNER }) };
-        let (answer, aftermath) = Effects::new(self.world(deployment.clone(), Outside::None), start, None).call(tool, input);
+        let start = CallStart {
+            clock: crate::conditions::EPOCH,
+            seed: String::new(),
+            context: json!({ "actor": crate::OWNER }),
+        };
+        let (answer, aftermath) =
+            Effects::new(self.world(deployment.clone(), Outside::None), start, None).call(tool, input);
         match answer {
             Err(stagehost_sandbox::Stop::Store(error)) => Err(error.into()),
             Err(stop) => Ok((Err(ToolError::new(format!("The replica was stopped: {stop}."))), aftermath)),

@@ -67,9 +67,9 @@ impl Connection {
                 // Not the query, where some clients put their token.
                 commit.entry.arguments = json!({ "method": method, "path": path });
                 commit.finish(Status::Refused, json!({ "success": false, "error": refusal.message }))?;
-                Some(refusal.body).filter(|body| body.is_object() && !is_too_deep(body)).unwrap_or_else(
-                    || json!({ "error": { "status": 500, "message": refusal.message } }),
-                )
+                Some(refusal.body)
+                    .filter(|body| body.is_object() && !is_too_deep(body))
+                    .unwrap_or_else(|| json!({ "error": { "status": 500, "message": refusal.message } }))
             }
         };
         if answer.get("status").is_none() {

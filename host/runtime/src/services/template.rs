@@ -75,7 +75,11 @@ pub(crate) fn read(folder: &Path, id_or_file: &str) -> Result<Vec<Service>, Prob
     let text = built_in.map_or_else(|| read_text(folder, id_or_file), |(_, text)| Ok(Some((*text).to_owned())))?;
     let Some(text) = text else {
         let ids = BUILT_IN.iter().map(|(id, _)| *id);
-        let fix = format!("Name a file, or one of {}.{}", Vec::from_iter(ids.clone()).join(", "), did_you_mean(id_or_file, ids));
+        let fix = format!(
+            "Name a file, or one of {}.{}",
+            Vec::from_iter(ids.clone()).join(", "),
+            did_you_mean(id_or_file, ids)
+        );
         return Err(Problem::error(id_or_file, 1, "there is no such template", fix));
     };
     parse(id_or_file, &text)
@@ -85,12 +89,12 @@ fn parse(file: &str, text: &str) -> Result<Vec<Service>, Problem> {
     let fix = "Correct that line; docs/environments.md has the keys.";
     let File { template, services: entries } =
         parse_toml(file, text).map_err(|problem| Problem { fix: fix.into(), ..problem })?;
-    let wrong = |position: usize, message: String| Problem::error(file, line_at(text.as_bytes(), position), message, fix);
+    let wrong =
+        |position: usize, message: String| Problem::error(file, line_at(text.as_bytes(), position), message, fix);
     if !(1..=MAX_SERVICES).contains(&entries.len()) {
         return Err(wrong(0, format!("a template has 1 to {MAX_SERVICES} [[services]]")));
     }
     let surfaces = template.map(|heading| heading.mcp_surfaces).unwrap_or_default();
-    let is_of = |surface: &str, plugin: &str| surface.strip_prefix(plugin).is_some_and(|it| it.is_empty() || it.starts_with('_'));
     let mut services: Vec<Service> = Vec::new();
     for entry in entries {
         let (position, Entry { instance_id: Id(id), plugin: Id(plugin), mode, seed, url, secret, user, .. }) =
@@ -103,7 +107,9 @@ fn parse(file: &str, text: &str) -> Result<Vec<Service>, Problem> {
             (Mode::Replica, Some(seed), None) if secret.is_none() && user.is_none() => {
                 (Some(Seed { operation: "$seed".into(), input: to_json(seed.into()), origin }), None)
             }
-            (Mode::Live, None, Some(url)) => (None, Some(Live::new(url, secret, user).map_err(|why| wrong(position, why))?)),
+            (Mode::Live, None, Some(url)) => {
+                (None, Some(Live::new(url, secret, user).map_err(|why| wrong(position, why))?))
+            }
             _ => return Err(wrong(position, "a service has either a seed, or mode = \"live\" and a url".into())),
         };
         let is_offered = surfaces.is_empty() || surfaces.iter().any(|surface| is_of(surface.get_ref(), &plugin));
@@ -128,14 +134,23 @@ fn to_json(value: toml::Value) -> Value {
     }
 }
 
+/// Whether a surface, such as `github_rest_v3`, is a plugin's.
+pub(crate) fn is_of(surface: &str, plugin: &str) -> bool {
+    surface.strip_prefix(plugin).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+}
+
+pub(crate) fn checked_id(id: String) -> Result<String, String> {
+    let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "_-".contains(letter);
+    match id.len() <= 63 && id.starts_with(|first: char| first.is_ascii_lowercase()) && id.chars().all(is_plain) {
+        true => Ok(id),
+        false => Err(format!("\"{id}\" is not an id: a lower-case letter, and up to 62 more, digits, _ or -")),
+    }
+}
+
 impl TryFrom<String> for Id {
     type Error = String;
 
     fn try_from(id: String) -> Result<Self, String> {
-        let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "_-".contains(letter);
-        match id.len() <= 63 && id.starts_with(|first: char| first.is_ascii_lowercase()) && id.chars().all(is_plain) {
-            true => Ok(Self(id)),
-            false => Err(format!("\"{id}\" is not an id: a lower-case letter, and up to 62 more, digits, _ or -")),
-        }
+        checked_id(id).map(Self)
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use stagehost_store::{Digest, Durability, Entry, Lease, Origin, Status, Transaction, View, Writes, encode};
 
 use super::keys;
+use crate::conditions::Conditions;
 use crate::deployment::Draft;
 use crate::work::Work;
 use crate::{Environment, Result};
@@ -13,6 +14,7 @@ use crate::{Environment, Result};
 pub(crate) struct Commit<'a> {
     pub environment: &'a Arc<Environment>,
     pub entry: Entry,
+    pub conditions: Conditions,
     /// Not seen by `view`.
     pub writes: Writes,
     /// Overrides the rule that an entry is synced if, and only if, it writes.
@@ -29,6 +31,7 @@ impl<'a> Commit<'a> {
         let transaction = environment.store.write()?;
         let head = transaction.head()?;
         environment.observe(head);
+        let conditions = environment.conditions(&*transaction)?;
         let entry = Entry {
             seq: head + 1,
             at: environment.now(),
@@ -40,6 +43,7 @@ impl<'a> Commit<'a> {
         Ok(Self {
             environment,
             entry,
+            conditions,
             writes: Writes::new(),
             durability: None,
             sequel: None,
@@ -66,6 +70,15 @@ impl<'a> Commit<'a> {
         self.writes.insert(key, None);
     }
 
+    pub(crate) fn save_conditions(&mut self) {
+        self.writes.insert(keys::CONDITIONS.to_owned(), Some(encode(&self.conditions)));
+    }
+
+    /// Whether it changes anything but how far a reader has got.
+    pub(crate) fn is_a_write(&self) -> bool {
+        !self.writes.is_empty() && self.durability != Some(Durability::Lazy)
+    }
+
     pub(crate) fn keep_blobs(&mut self, blobs: impl IntoIterator<Item = (Digest, Vec<u8>)>) -> Result<()> {
         Ok(blobs.into_iter().try_for_each(|(digest, content)| self.transaction.put_blob(&digest, &content))?)
     }
@@ -89,8 +102,15 @@ impl<'a> Commit<'a> {
         self.changes_a_run = false;
     }
 
-    pub(crate) fn finish(self, status: Status, result: Value) -> Result<()> {
-        let Self { environment, mut entry, writes, durability, sequel, now_due, changes_a_run, mut transaction } = self;
+    pub(crate) fn finish(mut self, status: Status, result: Value) -> Result<()> {
+        let counts = self.is_a_write() && self.entry.origin != Origin::Operator;
+        if let Some(clock) = self.conditions.clock.as_mut().filter(|_| counts) {
+            clock.writes += 1;
+            self.save_conditions();
+        }
+        let Self {
+            environment, mut entry, writes, durability, sequel, now_due, changes_a_run, mut transaction, ..
+        } = self;
         (entry.status, entry.result) = (status, result);
         transaction.append(&entry, &writes)?;
         let mut head = entry.seq;

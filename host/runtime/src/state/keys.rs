@@ -6,6 +6,8 @@ use stagehost_process::run::Opening;
 pub(crate) const DEPLOYMENT: &str = "deployment";
 /// The environment's services, as its template gave them.
 pub(crate) const SERVICES: &str = "services";
+/// Whether it is frozen or isolated, and its virtual clock.
+pub(crate) const CONDITIONS: &str = "conditions";
 pub(crate) const RUNS: &str = "run/";
 pub(crate) const EVENTS: &str = "event/";
 pub(crate) const WORK: &str = "work/";

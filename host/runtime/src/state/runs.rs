@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use stagehost_process::engine::{Changes, Engine, Moment, record};
 use stagehost_process::run::{Event, Run};
 use stagehost_process::{Facts, Process};
+use stagehost_store::legacy::LegacyEvent;
 use stagehost_store::{Scan, View, Writes, encode};
 
 use super::{Commit, Todo, keys};
@@ -83,6 +84,15 @@ impl Commit<'_> {
         let before = (indexes(run), run.last_event);
         let event = record(run, &mut self.moment()?, name, source, payload);
         self.save(run, before, Changes { events: vec![event], closed: Vec::new() });
+        Ok(())
+    }
+
+    /// Adds an event that mmc-mcp published, under the id that it had there.
+    pub(crate) fn add_imported(&mut self, run: &mut Run, imported: LegacyEvent, payload: Facts) -> Result<()> {
+        let before = (indexes(run), run.last_event);
+        let event = record(run, &mut self.moment()?, &imported.name, imported.source, payload);
+        run.seen.insert(imported.name, event.sequence);
+        self.save(run, before, Changes { events: vec![Event { id: imported.id, ..event }], closed: Vec::new() });
         Ok(())
     }
 

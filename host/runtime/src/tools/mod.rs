@@ -30,7 +30,7 @@ use crate::calls::{Flight, Via};
 use crate::connection::{Following, Memory};
 use crate::deployment::Deployment;
 use crate::state::{Commit, keys};
-use crate::{Connection, Error, Reply, Result, new_seed, refuse, services};
+use crate::{Connection, Error, Reply, Result, refuse, services};
 use catalog::Serve;
 
 const LONGEST_RUN_ID: usize = 200;
@@ -96,7 +96,9 @@ fn fit_arguments(schema: Option<&Value>, arguments: &mut Value) -> Result<(), St
     let Some(fields) = arguments.as_object_mut() else { return Err("The arguments must be a JSON object.".into()) };
     let Some(schema) = schema else { return Ok(()) };
     // Later releases of mmc-mcp call it this.
-    if let Some(id) = fields.shift_remove("correlationId").filter(|_| fields.get("sessionId").is_none_or(Value::is_null)) {
+    if let Some(id) =
+        fields.shift_remove("correlationId").filter(|_| fields.get("sessionId").is_none_or(Value::is_null))
+    {
         fields.insert("sessionId".into(), id);
     }
     coerce_arguments(schema, arguments)?;
@@ -154,7 +156,10 @@ fn serve(
         started: None,
     };
     let outcome = handler(&mut request);
+    let thawed = if request.commit.is_a_write() { request.commit.conditions.refuse_if_frozen() } else { Ok(()) };
+    let outcome = thawed.and(outcome);
     let Request { memory: remembered, echo, started, .. } = request;
+    let started = started.filter(|_| outcome.is_ok());
     let (status, mut reply) = match outcome {
         Ok(body) => (if started.is_some() { Status::Started } else { Status::Ok }, Reply::success(body)),
         Err(Error::Refused(refusal)) => {
@@ -246,7 +251,7 @@ impl<'a> Request<'a, '_> {
 
     /// A UUID from the call's seed.
     fn new_run_id(&mut self) -> Result<String> {
-        let seed = new_seed()?;
+        let seed = self.commit.conditions.seed_for(|| format!("{}/run", self.actor.name))?;
         let random = stagehost_store::Digest::raw(seed.as_bytes());
         self.commit.entry.seed = Some(seed);
         // Ids that rise with time keep a new run's documents beside those of the last, however many there are.

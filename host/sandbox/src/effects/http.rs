@@ -141,9 +141,7 @@ impl Effects {
         let name = &component.name;
         let why = match component.grants.judge(target, variables) {
             Verdict::Allowed if self.may_reach_outside(asker.effect) => return Ok(()),
-            Verdict::Allowed => {
-                format!("This is a throw-away copy of the environment, so this call may not reach {origin}.")
-            }
+            Verdict::Allowed => self.why_not_outside(&origin),
             Verdict::Denied(rule) => format!("{name} may not reach {origin}: its grants deny it with \"{rule}\"."),
             Verdict::Unlisted if component.grants.lists_origin(target, variables) => {
                 let (method, path) = (&target.method, target.url.path());

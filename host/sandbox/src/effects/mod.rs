@@ -60,6 +60,8 @@ pub enum Outside {
     All,
     ToolsThatRead,
     None,
+    /// None, until an operator connects the environment.
+    NotYet,
 }
 
 /// What makes a call repeatable.
@@ -107,7 +109,8 @@ pub struct Effects {
     may_resend: bool,
     requests: usize,
     has_written_outside: bool,
-    has_changed_folders: bool,
+    /// Once that has been journaled: whether as something that must not be repeated.
+    has_changed_folders: Option<bool>,
     retry_after: Duration,
     /// What was refused, for the caller of a component that then fails.
     advice: Vec<String>,
@@ -180,7 +183,7 @@ impl Effects {
             may_resend: false,
             requests: 0,
             has_written_outside: false,
-            has_changed_folders: false,
+            has_changed_folders: None,
             retry_after: Duration::ZERO,
             advice: Vec::new(),
             advice_on_folders: None,

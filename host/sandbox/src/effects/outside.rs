@@ -111,6 +111,16 @@ impl Effects {
             || (self.world.outside == Outside::ToolsThatRead && effect == ToolEffect::Read)
     }
 
+    pub(super) fn why_not_outside(&self, what: &str) -> String {
+        match self.world.outside {
+            Outside::NotYet => format!(
+                "This environment is a copy that has no outside access, so this call may not reach {what}. \
+                 `stagehost env connect` gives it that."
+            ),
+            _ => format!("This is a throw-away copy of the environment, so this call may not reach {what}."),
+        }
+    }
+
     fn checkpoint(&mut self, status: Status, is_unrepeatable: bool) -> Result<(), Stop> {
         self.journal_reads();
         let (effects, blobs) = (std::mem::take(&mut self.effects), std::mem::take(&mut self.blobs));

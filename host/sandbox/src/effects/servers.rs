@@ -19,8 +19,7 @@ impl Effects {
             return Ok(Err(ToolError::new(format!("The server {name} is no longer in the settings."))));
         };
         if !self.may_reach_outside(effect) {
-            let why = format!("This is a throw-away copy of the environment, so {} may not be called.", tool.name);
-            return Ok(Err(ToolError::new(why)));
+            return Ok(Err(ToolError::new(self.why_not_outside(&tool.name))));
         }
         // Before the intent, so that a crash while the server starts leaves nothing in doubt.
         let started = if self.tape.len() <= self.requests { server.session(deadline).map(drop) } else { Ok(()) };

@@ -1,0 +1,140 @@
+mod diff;
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use stagehost_runtime::{Environment, EnvironmentInfo, Environments, Problem, Sort, Start, timestamp};
+
+use crate::output::{Answer, one_line, print, tell};
+use crate::project::Options;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Make an environment: empty, from a template, or as a copy
+    Create {
+        name: String,
+        /// A built-in template's id, such as software_company_default, or a file
+        #[arg(long, value_name = "ID|FILE", conflicts_with = "from")]
+        template: Option<String>,
+        /// What to copy. The copy has no secrets and no outside access until `env connect`
+        #[arg(long, value_name = "ENV|SNAPSHOT")]
+        from: Option<String>,
+        /// Copy it as it was after this entry of its journal
+        #[arg(long, value_name = "SEQ", requires = "from")]
+        at: Option<u64>,
+        /// Make its clock virtual and its randomness repeatable
+        #[arg(long, value_name = "N")]
+        seed: Option<u64>,
+    },
+    /// List the environments and snapshots
+    List,
+    /// Delete an environment or a snapshot. Snapshots outlive their environment
+    Delete { name: String },
+    /// Refuse writes and pause automation, in every process
+    Freeze { name: String },
+    /// Undo freeze
+    Thaw { name: String },
+    /// Give a copy or an import its secrets and its outside access
+    Connect { name: String },
+    /// Take them away
+    Disconnect { name: String },
+    /// Keep an environment's state under a name. It never changes
+    Snapshot {
+        #[arg(value_name = "ENV")]
+        environment: String,
+        name: String,
+    },
+    /// Show how two environments or snapshots differ, and exit with 1 if they do
+    Diff { a: String, b: String },
+    /// Move a virtual clock on, and fire the deadlines that it passes
+    Advance {
+        #[arg(value_name = "ENV")]
+        environment: String,
+        /// Such as 90m, 24h or 3d
+        duration: String,
+    },
+    /// Write an environment or a snapshot as a file. Equal states give equal bytes
+    Export {
+        #[arg(value_name = "ENV")]
+        environment: String,
+        /// Where to, or - for stdout
+        #[arg(short, long, value_name = "FILE", default_value = "-")]
+        output: PathBuf,
+    },
+    /// Make an environment from such a file, from MCPSystem's export or from mmc-mcp's events.db
+    Import { name: String, file: PathBuf },
+}
+
+pub fn execute(action: Action, options: &Options) -> Result<Answer> {
+    let (all, operator) = (options.environments()?, options.actor());
+    let made = |name: String, warnings: Vec<Problem>| (warnings.iter().for_each(tell), name).1;
+    let change = |name: String, act: &dyn Fn(&Arc<Environment>) -> stagehost_runtime::Result<()>| {
+        act(options.open_environment(&options.project, &name)?.environment())?;
+        anyhow::Ok(name)
+    };
+    let name = match action {
+        Action::Create { name, template, from, at, seed } => {
+            let start = from.as_deref().map(|from| Start::Copy(from, at)).or(template.as_deref().map(Start::Template));
+            let warnings = all.create(&name, &start.unwrap_or(Start::Empty), seed)?;
+            made(name, warnings)
+        }
+        Action::Import { name, file } => all.import(&name, &file).map(|warnings| made(name, warnings))?,
+        Action::Snapshot { environment, name } => all.snapshot(&environment, &name).map(|()| name)?,
+        Action::Freeze { name } => change(name, &|it| it.set_frozen(operator, true))?,
+        Action::Thaw { name } => change(name, &|it| it.set_frozen(operator, false))?,
+        Action::Connect { name } => change(name, &|it| it.set_connected(operator, true))?,
+        Action::Disconnect { name } => change(name, &|it| it.set_connected(operator, false))?,
+        Action::Advance { environment, duration } => {
+            change(environment, &|it| it.advance(operator, &duration).and_then(|_| it.catch_up()))?
+        }
+        Action::List => return show(&all.list()?, options.json, true),
+        Action::Diff { a, b } => return diff::execute(&all, (&a, &b), options.json),
+        Action::Export { environment, output } => return export(&all, &environment, &output).map(|()| Answer::Yes),
+        Action::Delete { name } => {
+            all.delete(&name)?;
+            print(if options.json { json!({ "deleted": name }).to_string() } else { format!("Deleted {name}.") })?;
+            return Ok(Answer::Yes);
+        }
+    };
+    show(&[all.describe(&name)?], options.json, false)
+}
+
+fn show(all: &[EnvironmentInfo], as_json: bool, as_a_list: bool) -> Result<Answer> {
+    if as_json {
+        print(if as_a_list { json!(all) } else { json!(all.first()) })?;
+        return Ok(Answer::Yes);
+    }
+    let width = all.iter().map(|it| it.name.len()).max().unwrap_or(0);
+    for EnvironmentInfo { name, sort, services, conditions, .. } in all {
+        let is_a_snapshot = *sort == Sort::Snapshot;
+        let notes = [
+            Some(if services.is_empty() { "no services".to_owned() } else { services.join(", ") }),
+            conditions.origin.as_ref().map(|origin| format!("from {origin}")),
+            conditions.clock.map(|clock| format!("seed {}, clock at {}", clock.seed, timestamp(clock.now))),
+            conditions.is_frozen.then(|| "frozen".to_owned()),
+            (conditions.is_isolated && !is_a_snapshot).then(|| "not connected".to_owned()),
+        ];
+        let (sort, notes) = (if is_a_snapshot { "snapshot" } else { "environment" }, notes.into_iter().flatten());
+        print(one_line(&format!("{name:width$}  {sort:11}  {}", Vec::from_iter(notes).join("; ")), 400))?;
+    }
+    Ok(Answer::Yes)
+}
+
+/// A file that is there already is replaced only by a whole image.
+fn export(all: &Environments, name: &str, path: &Path) -> Result<()> {
+    if path == Path::new("-") {
+        let mut out = BufWriter::new(std::io::stdout().lock());
+        all.export(name, &mut out)?;
+        return Ok(out.flush()?);
+    }
+    let unwritable = || format!("{} cannot be written", path.display());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut out = BufWriter::new(tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?);
+    all.export(name, &mut out)?;
+    let file = out.into_inner().map_err(std::io::IntoInnerError::into_error).with_context(unwritable)?;
+    file.as_file().sync_all().with_context(unwritable)?;
+    file.persist(path).map(drop).with_context(unwritable)
+}

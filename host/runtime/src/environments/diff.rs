@@ -1,0 +1,102 @@
+//! How two states differ, in the terms of those who made them: records, refs, files and runs.
+
+use std::cmp::Ordering;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use stagehost_store::{Digest, Document, Scan, View, decode};
+
+use crate::Result;
+use crate::services::{self, Service};
+use crate::state::{each_document, keys};
+
+#[derive(Debug, Serialize)]
+pub struct Change {
+    /// `record`, `ref`, `object`, `file`, `run` or `service`.
+    pub kind: &'static str,
+    /// The service or the connector that has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    pub key: String,
+    /// None if it was added.
+    pub before: Option<Value>,
+    /// None if it was removed.
+    pub after: Option<Value>,
+}
+
+/// Hands over each change, by key.
+pub(super) fn compare(one: &dyn View, other: &dyn View, take: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
+    let mut report = |key: &str, before: Option<&[u8]>, after: Option<&[u8]>| -> Result<()> {
+        let Some((kind, owner, name)) = classify(key) else { return Ok(()) };
+        let show = |bytes: Option<&[u8]>| bytes.map(|bytes| show(kind, key, bytes)).transpose();
+        let (before, after) = (show(before)?, show(after)?);
+        if before == after { Ok(()) } else { take(Change { kind, owner, key: name.to_owned(), before, after }) }
+    };
+    report(
+        keys::SERVICES,
+        one.get(keys::SERVICES)?.as_deref().or(Some(b"[]")),
+        other.get(keys::SERVICES)?.as_deref().or(Some(b"[]")),
+    )?;
+    for folder in ["data/", "file/", "git/", keys::RUNS] {
+        let [mut old, mut new] = [one, other].map(|view| each_document(view, Scan::under(folder, 256)));
+        let (mut before, mut after) = (old.next().transpose()?, new.next().transpose()?);
+        while let Some(order) = order(before.as_ref(), after.as_ref()) {
+            let gone = if order.is_le() { std::mem::replace(&mut before, old.next().transpose()?) } else { None };
+            let come = if order.is_ge() { std::mem::replace(&mut after, new.next().transpose()?) } else { None };
+            if let Some((key, _)) = gone.as_ref().or(come.as_ref()).filter(|_| gone != come) {
+                report(key, gone.as_ref().map(|it| &it.1[..]), come.as_ref().map(|it| &it.1[..]))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn order(before: Option<&Document>, after: Option<&Document>) -> Option<Ordering> {
+    match (before, after) {
+        (Some(before), Some(after)) => Some(before.0.cmp(&after.0)),
+        (before, after) => before.map(|_| Ordering::Less).or(after.map(|_| Ordering::Greater)),
+    }
+}
+
+/// `None` for what only follows from the rest, such as an index.
+fn classify(key: &str) -> Option<(&'static str, Option<String>, &str)> {
+    let Some((folder, rest)) = key.split_once('/') else { return Some(("service", None, key)) };
+    let owned = || {
+        rest.split_once('/').map(|(owner, name)| (Some(owner.trim_start_matches(services::PREFIX).to_owned()), name))
+    };
+    match folder {
+        "data" => owned().filter(|(_, name)| !name.starts_with('~')).map(|(owner, name)| ("record", owner, name)),
+        "git" => {
+            let (owner, name) = owned()?;
+            let kind = match name.split('/').nth(1)? {
+                "refs" => "ref",
+                "objects" => "object",
+                _ => return None,
+            };
+            Some((kind, owner, name))
+        }
+        "file" => Some(("file", None, rest)),
+        _ => Some(("run", None, rest)),
+    }
+}
+
+fn show(kind: &str, key: &str, bytes: &[u8]) -> Result<Value> {
+    let as_it_is = |bytes: &[u8]| {
+        let text = || str::from_utf8(bytes).ok().map(Value::from);
+        let summary = || json!({ "bytes": bytes.len(), "sha256": Digest::of(bytes) });
+        serde_json::from_slice(bytes).ok().or_else(text).unwrap_or_else(summary)
+    };
+    Ok(match kind {
+        "ref" => String::from_utf8_lossy(bytes).into(),
+        // Its name is its content.
+        "object" => true.into(),
+        // A mark comes before a file's content, and a file that was removed has neither.
+        "file" => bytes.get(1..).map_or(Value::Null, as_it_is),
+        "run" => crate::tools::describe_run(&decode(key, bytes)?),
+        "service" => {
+            let services = decode::<Vec<Service>>(key, bytes)?.into_iter();
+            services.map(|it| (it.id, json!({ "plugin": it.plugin, "live": it.live }))).collect()
+        }
+        _ => as_it_is(bytes),
+    })
+}
