@@ -93,8 +93,7 @@ impl Sandbox {
         Ok(listing)
     }
 
-    /// As `list`, from the component itself and never from the cache.
-    pub fn ask_for_listing(self: &Arc<Self>, component: &Arc<Component>) -> Result<Listing, String> {
+    fn ask_for_listing(self: &Arc<Self>, component: &Arc<Component>) -> Result<Listing, String> {
         let text = match &self.link(component)?.exports {
             Exports::Tools(tools) => Effects::list(self, component, tools)?,
             Exports::Functions(functions) => return Ok(functions.listing()),

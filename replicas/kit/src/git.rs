@@ -1,6 +1,5 @@
 //! What the Git hosting services have in common, over the SDK's repositories.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use base64::Engine;
@@ -147,39 +146,4 @@ pub fn unified(files: &[FileDiff]) -> String {
         };
     }
     text
-}
-
-/// One service's repositories in MCPSystem's export.
-#[derive(Default, Deserialize)]
-pub(crate) struct Exported {
-    repositories: BTreeMap<String, ExportedRepository>,
-}
-
-#[derive(Deserialize)]
-struct ExportedRepository {
-    refs: BTreeMap<String, String>,
-    objects: Vec<ExportedObject>,
-}
-
-#[derive(Deserialize)]
-struct ExportedObject {
-    sha: String,
-    #[serde(rename = "type")]
-    kind: Kind,
-    content: String,
-}
-
-impl Exported {
-    pub(crate) fn import(self) -> Result<()> {
-        for (name, ExportedRepository { refs, objects }) in self.repositories {
-            let repository = Repository::named(&name);
-            for ExportedObject { sha, kind, content } in objects {
-                if repository.write_object(kind, &decode_base64("content", &content)?)? != sha {
-                    return Err(Error::invalid("objects", format!("the object {sha} does not have that hash")));
-                }
-            }
-            refs.iter().try_for_each(|(name, target)| repository.set_ref(name, Some(target)))?;
-        }
-        Ok(())
-    }
 }

@@ -10,6 +10,7 @@ pub mod records;
 mod api;
 mod call;
 mod error;
+mod exported;
 #[doc(hidden)]
 pub mod operations;
 mod paging;

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::api::settle;
-use crate::git::{self, Repository, Update};
+use crate::exported::Exported;
+use crate::git::{Repository, Update};
 use crate::requests::Request;
 use crate::{Api, Args, Error, Response, Result, Route, Vendor, params, parse, records};
 
@@ -89,7 +90,7 @@ fn import<V: Vendor>(service: &Value) -> Result<()> {
     #[derive(Deserialize)]
     struct Service {
         relational: records::Tables,
-        git: Option<git::Exported>,
+        git: Option<Exported>,
     }
     let Service { relational, git } = parse(service)?;
     git.unwrap_or_default().import()?;

@@ -60,6 +60,8 @@ pub(crate) struct Draft {
     pub compiled: Vec<Arc<Component>>,
     /// The environment is only now being given its services.
     pub has_new_services: bool,
+    /// The names of its slices' tools, which no new tool of a component may take.
+    pub slice_tools: BTreeSet<String>,
 }
 
 impl Draft {
@@ -91,7 +93,7 @@ impl Draft {
         }
         draft.add_services(services, &of_replicas, library)?;
         draft.add_servers(servers, &settings.servers, earlier);
-        draft.manifest.assign_names(earlier);
+        draft.manifest.assign_names(earlier, &draft.slice_tools);
         Ok(draft)
     }
 
@@ -103,6 +105,8 @@ impl Draft {
             ..problem.clone()
         };
         self.problems.extend(skill.problems.iter().map(from_project));
+        let slices = skill.process.iter().flat_map(|process| &process.slices);
+        self.slice_tools.extend(slices.map(|slice| fit(&slice.tool_name, |_| false)));
         self.sources.push(source);
         skill.problems.iter().all(|problem| problem.severity != Severity::Error).then_some(digest)
     }
@@ -122,7 +126,7 @@ impl ComponentEntry {
 
 impl Manifest {
     /// A tool keeps the name that it had, so adding a component never renames another's tools.
-    fn assign_names(&mut self, earlier: &Manifest) {
+    fn assign_names(&mut self, earlier: &Manifest, of_slices: &BTreeSet<String>) {
         let mut taken: BTreeSet<String> = tools::names().map(String::from).collect();
         let mut components: Vec<_> = self.components.iter_mut().filter(|(_, entry)| entry.has_tools()).collect();
         components.sort_by_key(|(_, entry)| entry.origin);
@@ -133,6 +137,7 @@ impl Manifest {
                 *name = kept.filter(|kept| taken.insert((*kept).clone())).cloned().unwrap_or_default();
             }
         }
+        taken.extend(of_slices.iter().cloned());
         for (component, entry) in components {
             for (name, tool) in entry.tools.iter_mut().filter(|(name, _)| name.is_empty()) {
                 *name = fit(&tool.name, |_| false);

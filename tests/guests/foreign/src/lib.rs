@@ -1,5 +1,8 @@
 //! A component written for no host in particular: plain WIT functions, on standard WASI.
 
+// Native linkers reject the symbols that WIT names turn into.
+#![cfg(target_arch = "wasm32")]
+
 mod fetch;
 mod shapes;
 
@@ -8,15 +11,12 @@ use std::io::Write;
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs};
 
-#[allow(unsafe_code)]
+#[allow(unsafe_code, clippy::too_many_arguments)]
 mod bindings {
     wit_bindgen::generate!({ world: "foreign", generate_all });
 
     use super::Component;
-    #[cfg(target_arch = "wasm32")]
     export!(Component with_types_in self);
-    #[cfg(not(target_arch = "wasm32"))]
-    const _: Component = Component;
 }
 
 struct Component;
