@@ -8,7 +8,7 @@ use gix_object::bstr::{BStr, ByteSlice};
 use gix_object::tree::{EntryMode, EntryRef};
 use gix_validate::path::component::{Mode, Options};
 
-use crate::{Error, Object, Repository, Result, invalid};
+use crate::{Error, Object, Repository, Result, invalid, submodules};
 
 pub(crate) const MAX_DEPTH: usize = 100;
 pub(crate) const MAX_PATH_BYTES: usize = 4_000;
@@ -61,7 +61,7 @@ impl Repository<'_> {
             if !mode.is_blob() {
                 return Err(invalid!("{name:?} has to be a file."));
             }
-            check_submodules(&self.load(id, Kind::Blob)?.content)?;
+            submodules::check(&self.load(id, Kind::Blob)?.content)?;
         }
         if name.trim_end_with(|letter| letter == '.' || letter == ' ').eq_ignore_ascii_case(b".gitattributes")
             && !mode.is_link()
@@ -112,34 +112,15 @@ pub(crate) fn check_name(name: &BStr, is_link: bool) -> Result<()> {
     let options = Options { protect_windows: false, protect_hfs: true, protect_ntfs: true };
     let check =
         |part: &[u8]| gix_validate::path::component(part.into(), is_link.then_some(Mode::Symlink), options).err();
-    // Windows reads a backslash as a separator, so `.git` may not hide behind one either.
-    let mut parts = name.split_str("\\").filter(|part| !matches!(*part, b"" | b"." | b".."));
+    // `.git` may not hide before what Git takes for broken UTF-8, nor behind a backslash, a separator on Windows.
+    let readable = name.utf8_chunks().next().and_then(|chunk| chunk.valid().split(['\u{fffe}', '\u{ffff}']).next());
+    let parts = name.split_str("\\").chain(readable.map(str::as_bytes));
+    let mut parts = parts.filter(|part| !matches!(*part, b"" | b"." | b".."));
     match check(name).or_else(|| parts.find_map(check)) {
         Some(error) => Err(invalid!("{name:?} cannot be part of a path. {error}.")),
         None if name.contains(&0) => Err(invalid!("{name:?} cannot be part of a path, as it has a NUL.")),
         None => Ok(()),
     }
-}
-
-/// Refuses the settings by which a submodule would attack whoever clones it.
-fn check_submodules(content: &[u8]) -> Result<()> {
-    for line in content.to_str_lossy().replace("\\\n", "").replace(']', "]\n").lines() {
-        let plain = line.replace('"', "").trim().to_lowercase();
-        let is_unsafe = match plain.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
-            _ if plain.starts_with("[submodule") => {
-                let name = plain["[submodule".len()..].trim_end_matches(']').trim_start();
-                line.contains("\"\"") || name.split(['/', '\\']).any(|part| part == "..")
-            }
-            Some(("url", url)) => url.starts_with('-') || url.contains("%0a") || url.contains("\\n"),
-            Some(("path", path)) => path.starts_with('-'),
-            Some(("update", update)) => update.starts_with('!'),
-            _ => false,
-        };
-        if is_unsafe {
-            return Err(invalid!(".gitmodules has a line that Git refuses as unsafe: {:?}.", line.trim()));
-        }
-    }
-    Ok(())
 }
 
 fn check_commit(content: &[u8]) -> Result<()> {

@@ -14,6 +14,7 @@ mod operations;
 mod patch;
 mod plumbing;
 mod refs;
+mod submodules;
 #[cfg(test)]
 mod tests;
 mod trees;

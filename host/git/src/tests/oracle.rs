@@ -19,6 +19,7 @@ impl Git {
         }
         let git = Self(tempfile::tempdir().unwrap());
         git.says(&["init", "--template="]);
+        git.says(&["config", "core.symlinks", "false"]);
         Some(git)
     }
 

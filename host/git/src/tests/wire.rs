@@ -221,8 +221,6 @@ fn damaged_requests_never_panic_and_never_store_what_was_not_sent() {
     ];
     let (command, whole) =
         (lines(&[&format!("{NONE} {tip} {MAIN}\0report-status atomic"), ""]), source.pack_for(&tip, &[]));
-    let objects = source.documents.values().filter_map(|document| crate::Object::decode(document.clone()));
-    let objects: Vec<_> = objects.collect();
     for seed in seeds(1_500) {
         let (mut rng, mut server) = (Rng::with_seed(seed), Memory::default());
         let (version, request) = rng.choice(&fetches).unwrap();
@@ -235,7 +233,25 @@ fn damaged_requests_never_panic_and_never_store_what_was_not_sent() {
         let base_id = parse_id(&server.blob("0123456789")).unwrap();
         let delta = damaged(&[10, 9, 0x91, 2, 6, 3, b'a', b'b', b'c'], &mut rng);
         server.push("refs/tags/t", &tip, &pack(&[(Header::RefDelta { base_id }, delta)]));
-        let object = rng.choice(&objects).unwrap();
-        let _ = source.clone().open().write_object(&object.kind.to_string(), damaged(&object.content, &mut rng));
     }
+}
+
+#[test]
+fn whichever_damaged_objects_are_taken_pass_git_fsck() {
+    let (Some(git), mut memory) = (Git::new(), Memory::default()) else { return };
+    let modules = "[submodule \"a\"]\n\tpath = a\n\turl = https://example.com/a\n[submodule \"b\"]\n\turl = ../../b\n";
+    let first = memory.commit(&[], &[("a.git", "1"), ("b/c", "2"), (".gitmodules", modules)]);
+    let tip = memory.commit(&[&first], &[]);
+    memory.run("write-tag", json!({ "name": "v1", "target": tip, "tagger": super::ada(5), "message": "Text\n" }));
+    let objects: Vec<_> =
+        memory.documents.values().filter_map(|document| crate::Object::decode(document.clone())).collect();
+    for seed in seeds(1_000) {
+        let mut rng = Rng::with_seed(seed);
+        let object = rng.choice(&objects).unwrap();
+        let _ = memory.open().write_object(&object.kind.to_string(), damaged(&object.content, &mut rng));
+        let id = memory.blob(damaged(modules.as_bytes(), &mut rng));
+        let _ = memory.attempt("edit-tree", json!({ "edits": [{ "path": ".gitmodules", "id": id }] }));
+    }
+    git.copy(&memory);
+    git.says(&["fsck", "--strict", "--no-dangling"]);
 }
