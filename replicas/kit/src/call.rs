@@ -26,6 +26,17 @@ pub struct Call<V: Vendor> {
 pub struct Args(pub Map<String, Value>);
 
 impl<V: Vendor> Call<V> {
+    /// Which of [`Vendor::PREFIXES`] the request came under, or else empty. Some clients follow no link without it.
+    pub fn prefix(&self) -> &'static str {
+        let came_under = |prefix: &&str| self.sent.as_ref().is_some_and(|(path, _)| path.starts_with(prefix));
+        V::PREFIXES.iter().copied().find(came_under).unwrap_or_default()
+    }
+
+    /// The path as an HTTP client sent it. A tool's call has none.
+    pub fn sent_path(&self) -> Option<&str> {
+        self.sent.as_ref().map(|(path, _)| path.as_str())
+    }
+
     /// The URL of this same request, with these parameters changed.
     pub fn url_with(&self, changes: &[(&str, String)]) -> String {
         let (path, pairs): (String, Vec<(String, String)>) = match &self.sent {

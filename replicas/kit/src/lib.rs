@@ -46,6 +46,8 @@ pub trait Vendor: Sized + 'static {
     const TOOLS: &'static [Tool<Self>] = &[];
     /// What may stand before a route's path and means nothing, such as `/api/v3`.
     const PREFIXES: &'static [&'static str] = &[];
+    /// Other beginnings of a path, each with the one that the routes have. See [`Call::sent_path`].
+    const ALIASES: &'static [(&'static str, &'static str)] = &[];
     /// The status of an [`Error::invalid`].
     const INVALID: u16 = 400;
     const MAX_BODY_BYTES: usize;
@@ -58,6 +60,9 @@ pub trait Vendor: Sized + 'static {
 
     /// The way back from such a body, for a tool's caller. It may come from the real service.
     fn error_message(body: &Value) -> Option<String>;
+
+    /// Takes out of a tool's result what is of no use to an agent. It may come from the real service.
+    fn abridge(_result: &mut Value) {}
 
     /// Fills the empty store from a template's seed. See [`parse`].
     fn seed(seed: &Value) -> Result<()>;

@@ -36,7 +36,7 @@ pub fn call<V: Vendor>(name: &str, arguments: &str) -> Result<String, String> {
             (api, "$fetch") => fetch(&api, &arguments).map_err(for_a_tool::<V>),
             (api, "$push") => push(&api, &arguments),
             (api, _) if api.context.http.is_some() => serve(&api, arguments).map_err(for_a_client::<V>),
-            (api, _) => call_tool(&api, name, arguments).map(Response::into_result).map_err(for_a_tool::<V>),
+            (api, _) => call_tool(&api, name, arguments).map(as_a_result::<V>).map_err(for_a_tool::<V>),
         },
     };
     answer.map(|answer| answer.to_string())
@@ -52,6 +52,12 @@ fn call_tool<V: Vendor>(api: &Api<V>, name: &str, arguments: Value) -> Result<Re
     let tool = tool.ok_or_else(|| Error::not_found(format!("This replica has no tool {name}.")))?;
     check(tool.params)?;
     (tool.run)(api, &Args(params::fit(tool.params, if let Value::Object(given) = arguments { given } else { Map::new() })?))
+}
+
+fn as_a_result<V: Vendor>(response: Response) -> Value {
+    let mut result = response.into_result();
+    V::abridge(&mut result["result"]);
+    result
 }
 
 fn resolve<V: Vendor>(request: &Value) -> Result<Value> {
