@@ -109,6 +109,15 @@ pub fn within<R: Record>(index: &str, order: Order) -> impl Iterator<Item = Resu
     documents(&format!("~in/{index}//"), order, 32).map(|key| pointed_at(&key?))
 }
 
+/// As `within`, from the first record that comes after `place` in that order. Nothing before it is read.
+pub fn after<R: Record>(index: &str, order: Order, place: &str) -> impl Iterator<Item = Result<R>> + use<R> {
+    let range = match order {
+        Order::Rising => (format!("~in/{index}//{place}\0"), format!("~in/{index}/0")),
+        Order::Falling => (format!("~in/{index}//"), format!("~in/{index}//{place}")),
+    };
+    documents_between(range, order, 32).map(|key| pointed_at(&key?))
+}
+
 /// A page of an index. Only its own records are read.
 pub fn page<R: Record>(index: &str, order: Order, page: Page) -> Result<Paged<R>> {
     let total = count(index)?;
@@ -123,9 +132,14 @@ fn pointed_at<R: Record>(key: &[u8]) -> Result<R> {
 }
 
 fn documents(prefix: &str, order: Order, first_batch: usize) -> impl Iterator<Item = Result<Vec<u8>>> + use<> {
-    const LARGEST_BATCH: usize = 2_000;
     // `0` is the character after `/`.
-    let mut range = Some((prefix.to_owned(), format!("{}0", prefix.strip_suffix('/').unwrap_or(prefix))));
+    let end = format!("{}0", prefix.strip_suffix('/').unwrap_or(prefix));
+    documents_between((prefix.to_owned(), end), order, first_batch)
+}
+
+fn documents_between(range: (String, String), order: Order, first_batch: usize) -> impl Iterator<Item = Result<Vec<u8>>> {
+    const LARGEST_BATCH: usize = 2_000;
+    let mut range = Some(range);
     let (mut batch, mut size) = (Vec::new().into_iter(), first_batch.clamp(1, LARGEST_BATCH));
     std::iter::from_fn(move || {
         if batch.len() == 0 {

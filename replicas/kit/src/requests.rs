@@ -25,6 +25,8 @@ pub(crate) struct Request {
 impl Request {
     pub(crate) fn resolve<V: Vendor>(&self) -> Result<(&'static Route<V>, Map<String, Value>)> {
         let path = V::PREFIXES.iter().find_map(|prefix| self.path.strip_prefix(prefix)).unwrap_or(&self.path);
+        let unaliased = V::ALIASES.iter().find_map(|(alias, own)| Some(format!("{own}{}", path.strip_prefix(alias)?)));
+        let path = unaliased.as_deref().unwrap_or(path);
         let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
         let method = if self.method == "HEAD" { "GET" } else { &self.method };
         let routes = Route::<V>::all().filter(|route| route.method == method && segments.len() <= MAX_SEGMENTS);
