@@ -16,6 +16,7 @@ pub struct Param {
     is_nullable: bool,
     is_listed: bool,
     longest: usize,
+    item_schema: Option<fn() -> Value>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,7 +74,18 @@ impl Param {
 
     const fn new(name: &'static str, kind: Kind) -> Self {
         let (is_required, is_nullable, is_listed, longest) = (false, false, true, usize::MAX);
-        Self { name, wire_name: name, place: Place::Usual, kind, description: "", is_required, is_nullable, is_listed, longest }
+        Self {
+            name,
+            wire_name: name,
+            place: Place::Usual,
+            kind,
+            description: "",
+            is_required,
+            is_nullable,
+            is_listed,
+            longest,
+            item_schema: None,
+        }
     }
 
     pub const fn required(self) -> Self {
@@ -87,6 +99,11 @@ impl Param {
 
     pub const fn doc(self, description: &'static str) -> Self {
         Self { description, ..self }
+    }
+
+    /// Lists this schema for an array's items. The handler still checks them.
+    pub const fn items_like(self, item_schema: fn() -> Value) -> Self {
+        Self { item_schema: Some(item_schema), ..self }
     }
 
     /// In characters.
@@ -130,6 +147,9 @@ impl Param {
             Kind::Objects => array("object"),
             Kind::Any => json!({}),
         };
+        if let Some(item_schema) = self.item_schema {
+            schema["items"] = item_schema();
+        }
         if self.is_nullable {
             schema = json!({ "anyOf": [schema, { "type": "null" }] });
         }
@@ -146,7 +166,8 @@ impl Param {
         if value.is_null() || (value == "" && !takes_text) {
             return Ok(self.is_nullable.then_some(Value::Null));
         }
-        let value = self.kind.fit(value).map_err(|wanted| misfit(name, "invalid", format!("{name} must be {wanted}")))?;
+        let value =
+            self.kind.fit(value).map_err(|wanted| misfit(name, "invalid", format!("{name} must be {wanted}")))?;
         match value.as_str().filter(|text| text.len() > self.longest && text.chars().count() > self.longest) {
             Some(_) => {
                 let message = format!("{name} is too long (maximum is {} characters)", self.longest);
@@ -175,7 +196,14 @@ impl Kind {
             (Self::Text | Self::CommaText, Value::Number(number)) => Ok(number.to_string().into()),
             (Self::CommaText, items @ Value::Array(_)) => {
                 let items: Value = each(items, Self::Text)?;
-                Ok(items.as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(",").into())
+                Ok(items
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str)
+                    .collect::<Vec<_>>()
+                    .join(",")
+                    .into())
             }
             (Self::Text | Self::CommaText, _) => Err("text".into()),
             (Self::Choice(choices), value) => {
