@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 use stagehost_replica_kit::git::{self, Authorship, Edit, History, Kind};
 use stagehost_replica_kit::{Error, Param, Result};
 
@@ -19,10 +20,16 @@ pub const COMMIT: &[Param] = &[
     Param::text("author_name").at_most(255).unlisted(),
     Param::text("author_email").at_most(255).unlisted(),
 ];
-pub const ACTIONS: &[Param] = &[Param::objects("actions").required().doc(
-    "Each has action (create, update, delete, move or chmod) and file_path, and as needed content, \
-     encoding (text or base64), previous_path and execute_filemode.",
-)];
+pub const ACTIONS: &[Param] = &[Param::objects("actions").required().items_like(action_schema)];
+
+fn action_schema() -> Value {
+    let (text, one_of) = (json!({ "type": "string" }), |names: &[&str]| json!({ "type": "string", "enum": names }));
+    let properties = json!({
+        "action": one_of(&["create", "update", "delete", "move", "chmod"]), "file_path": text, "previous_path": text,
+        "content": text, "encoding": one_of(&["text", "base64"]), "execute_filemode": { "type": "boolean" },
+    });
+    json!({ "type": "object", "properties": properties, "required": ["action", "file_path"] })
+}
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
