@@ -4,6 +4,7 @@ mod built_ins;
 mod commands;
 mod connector_command;
 mod crashes;
+mod gitlab;
 mod listings;
 mod outside;
 mod processes;
