@@ -7,8 +7,8 @@ use stagehost_replica_kit::Result;
 use crate::bad_field;
 
 const LONGEST: usize = 32_767;
-/// Far enough below the JSON reader's limit that a record or a reply can hold such a value.
-const DEEPEST: usize = 64;
+/// Far enough below the host's limit that a request, a record or a reply can hold such a value.
+const DEEPEST: usize = 50;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]

@@ -4,7 +4,7 @@ use serde_json::Value;
 use stagehost_replica_kit::{Args, Error, Result, records};
 
 use super::history::{self, Side};
-use super::values::{choice, reference};
+use super::references::{choice, resolve};
 use super::{Edit, check_room};
 use crate::catalog::LINK_TYPES;
 use crate::model::{Issue, Link};
@@ -47,7 +47,8 @@ impl Edit<'_> {
 }
 
 pub fn end(site: &Site, request: &Args, name: &str) -> Result<Issue> {
-    site.issue(&reference(name, request.get(name).unwrap_or(&Value::Null), &["key", "id"])?.unwrap_or_default())
+    let given = request.get(name).unwrap_or(&Value::Null);
+    site.issue(&resolve(name, given, &["key", "id"], |it| Ok(Some(site.issue(it)?.name())))?.unwrap_or_default())
 }
 
 pub fn remove(site: &Site, link: &Link) -> Result<()> {

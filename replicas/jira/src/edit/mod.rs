@@ -5,14 +5,13 @@ pub mod durations;
 mod history;
 pub mod links;
 pub mod rank;
+mod references;
 mod requests;
 mod values;
 mod worklogs;
 
 use serde_json::Value;
 use stagehost_replica_kit::{Error, Result, records};
-
-use values::reference;
 
 use crate::model::{Change, Issue, Item, Project, Scope, Sequence, Sprint, SprintState, Status};
 use crate::site::Site;
@@ -56,8 +55,7 @@ impl<'a> Edit<'a> {
     }
 
     pub fn transition(&mut self, wanted: &Value) -> Result<()> {
-        let id =
-            reference("transition", wanted, &["id"])?.ok_or_else(|| bad_request("Missing 'transition' identifier"))?;
+        let id = references::id("transition", wanted)?.ok_or_else(|| bad_request("Missing 'transition' identifier"))?;
         let project = self.site.project(&self.issue.project)?;
         let open: Vec<_> = project.transitions_from(&self.issue.status).collect();
         let Some(transition) = open.iter().find(|transition| id.parse() == Ok(transition.id)) else {

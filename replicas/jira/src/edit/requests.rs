@@ -3,8 +3,8 @@
 use serde_json::Value;
 use stagehost_replica_kit::{Args, Result};
 
-use super::Edit;
-use super::values::{not_on_the_screen, reference, with_properties};
+use super::values::{not_on_the_screen, with_properties};
+use super::{Edit, references};
 use crate::model::Issue;
 use crate::site::Site;
 use crate::{bad_field, bad_request, fields, text};
@@ -23,9 +23,10 @@ impl<'a> Edit<'a> {
     pub fn draft(site: &'a Site, request: &Args) -> Result<Self> {
         let operations = operations(request)?;
         let given = |field| operations.iter().find(|it| it.field == field).map_or(&Value::Null, |it| it.value);
-        let project = reference("project", given("project"), &["id", "key"])?.unwrap_or_default();
-        let unknown = |_| bad_field("project", format!("Specify a valid project ID or key: there is no '{project}'."));
-        let mut edit = Self::blank(site, site.project(&project).map_err(unknown)?);
+        let find = |text: &str| Ok(site.project(text).ok().map(|project| project.key.clone()));
+        let project = references::resolve("project", given("project"), &["id", "key"], find)?;
+        let project = project.ok_or_else(|| bad_field("project", "Specify a valid project ID or key"))?;
+        let mut edit = Self::blank(site, site.project(&project)?);
         edit.set("summary", given("summary"))?;
         edit.set("issuetype", given("issuetype"))?;
         edit.set_status(&edit.issue.status.clone());
@@ -80,7 +81,7 @@ impl<'a> Edit<'a> {
 
     fn apply_to_belongings(&mut self, request: &Args) -> Result<()> {
         for Operation { field, verb, value } in operations(request)? {
-            let id = || reference(field, value, &["id"]).map(|id| id.and_then(|id| id.parse().ok()).unwrap_or(0));
+            let id = || references::id(field, value).map(|id| id.and_then(|id| id.parse().ok()).unwrap_or(0));
             match (field, verb) {
                 ("comment", "add") => self.add_nested_comment(value)?,
                 ("comment", "edit") => {

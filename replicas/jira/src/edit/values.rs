@@ -4,9 +4,10 @@ use serde_json::{Map, Value};
 use stagehost_replica_kit::{Args, Error, Result, Time};
 
 use super::Edit;
+use super::references::{choice, resolve};
 use super::requests::nested;
 use crate::bad_field;
-use crate::catalog::{Catalog, PRIORITIES, RESOLUTIONS, TYPES};
+use crate::catalog::{PRIORITIES, RESOLUTIONS, TYPES};
 use crate::fields::{POINTS, SPRINT};
 use crate::model::{Issue, Sprint, User};
 use crate::text::{self, Text};
@@ -26,10 +27,9 @@ impl Edit<'_> {
             "priority" => issue.priority = choice(field, value, &PRIORITIES)?,
             "resolution" if issue.status.is_done() => issue.resolution = Some(choice(field, value, &RESOLUTIONS)?),
             "resolution" if value.is_null() => {}
-            "assignee" => issue.assignee = assignee(value)?,
+            "assignee" => issue.assignee = person(field, value)?,
             "reporter" => {
-                issue.reporter =
-                    person(field, value)?.ok_or_else(|| bad_field(field, "Reporter is required."))?.account;
+                issue.reporter = person(field, value)?.ok_or_else(|| bad_field(field, "Reporter is required."))?;
             }
             "parent" => issue.parent = parent(value)?,
             "duedate" => issue.due = due_date(value)?,
@@ -70,22 +70,6 @@ pub(super) fn not_on_the_screen(field: &str) -> Error {
         _ => "",
     };
     bad_field(field, format!("Field '{field}' cannot be set. It is not on the appropriate screen, or unknown.{hint}"))
-}
-
-/// What an object such as `{"key": "PROD"}` refers to. Clients send back whole records, so it may hold more.
-pub(super) fn reference(field: &str, value: &Value, names: &[&str]) -> Result<Option<String>> {
-    match names.iter().filter_map(|name| value.get(name)).find(|found| !found.is_null()) {
-        Some(Value::String(text)) => Ok(Some(text.trim().to_owned())),
-        Some(Value::Number(number)) => Ok(Some(number.to_string())),
-        None if value.is_null() || names.iter().any(|name| value.get(name).is_some()) => Ok(None),
-        _ => Err(bad_field(field, format!("Specify {field} as an object with its {}.", names.join(" or ")))),
-    }
-}
-
-pub(super) fn choice(field: &str, value: &Value, catalog: &Catalog) -> Result<String> {
-    let found = reference(field, value, &["id", "name"])?.and_then(|text| catalog.find(&text));
-    let wrong = || bad_field(field, format!("Specify a valid {field}, by id or name: {}.", catalog.names()));
-    found.map(|entry| entry.name.to_owned()).ok_or_else(wrong)
 }
 
 /// Takes in a request's `properties`, which is a list of `{key, value}`.
@@ -136,33 +120,25 @@ fn label(value: &Value) -> Result<String> {
     Err(bad_field("labels", problem))
 }
 
-fn person(field: &str, value: &Value) -> Result<Option<User>> {
-    // -1 is the project's default assignee, who is nobody.
-    let account =
-        reference(field, value, &["accountId", "id"])?.filter(|account| !matches!(account.as_str(), "" | "-1"));
-    let find = |account: String| {
-        User::find(&account)?.ok_or_else(|| bad_field(field, format!("User '{account}' does not exist.")))
-    };
-    account.map(find).transpose()
-}
-
-fn assignee(value: &Value) -> Result<Option<String>> {
-    match person("assignee", value)? {
-        Some(user) if !user.may_write() => {
-            Err(bad_field("assignee", format!("User '{}' cannot be assigned issues.", user.account)))
+fn person(field: &str, value: &Value) -> Result<Option<String>> {
+    resolve(field, value, &["accountId", "id"], |account| match User::find(account)? {
+        Some(user) if field == "assignee" && !user.may_write() => {
+            Err(bad_field(field, format!("User '{account}' cannot be assigned issues.")))
         }
-        user => Ok(user.map(|user| user.account)),
-    }
+        Some(user) => Ok(Some(user.account)),
+        // -1 is the project's default assignee, who is nobody.
+        None if matches!(account, "" | "-1") => Ok(None),
+        None => Err(bad_field(field, format!("User '{account}' does not exist."))),
+    })
 }
 
 fn parent(value: &Value) -> Result<Option<String>> {
     // Jira's way to remove a parent in `update`.
-    let wanted = if value["none"] == true { None } else { reference("parent", value, &["key", "id"])? };
-    let find = |wanted: String| {
+    let value = if value["none"] == true { &Value::Null } else { value };
+    resolve("parent", value, &["key", "id"], |wanted| {
         let missing = || bad_field("parent", format!("Could not find issue by id or key: '{wanted}'."));
-        Issue::find(&wanted)?.map(|issue| issue.name()).ok_or_else(missing)
-    };
-    wanted.map(find).transpose()
+        Ok(Some(Issue::find(wanted)?.ok_or_else(missing)?.name()))
+    })
 }
 
 fn due_date(value: &Value) -> Result<Option<Time>> {
