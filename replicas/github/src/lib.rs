@@ -34,7 +34,7 @@ kit::export!(GitHub);
 impl Vendor for GitHub {
     type User = User;
 
-    // A path that ends in a branch or a ref comes after the longer ones that it would also fit.
+    // A path with a branch, a ref or a file in it comes after the others that it would also fit.
     const ROUTES: &'static [&'static [Route]] = &[
         people::ROUTES,
         repositories::ROUTES,
@@ -54,10 +54,10 @@ impl Vendor for GitHub {
         code::protection::ROUTES,
         code::branches::ROUTES,
         code::commits::ROUTES,
-        code::contents::ROUTES,
         code::objects::ROUTES,
         code::refs::ROUTES,
         releases::ROUTES,
+        code::contents::ROUTES,
     ];
     const TOOLS: &'static [kit::Tool<Self>] = tools::TOOLS;
     const PREFIXES: &'static [&'static str] = &["/api/v3"];

@@ -141,6 +141,9 @@ fn commit(here: &Scope, parent: Option<&str>, message: &str, files: &Files) -> R
 
 fn fill(here: &Scope, seed: RepoSeed) -> Result<()> {
     let trunk = &here.repo.default_branch;
+    // The branch is not there yet, so deleting it only has Git check its name.
+    let unusable = |error| Error::invalid("default_branch", format!("default_branch: {error}"));
+    here.git.set_ref(&format!("refs/heads/{trunk}"), None).map_err(unusable)?;
     if seed.default_labels != Some(false) {
         labels::add_the_stock_ones(here)?;
     }

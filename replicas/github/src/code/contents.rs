@@ -27,6 +27,7 @@ pub const ROUTES: &[Route] = &[
         |call| write(call, Some(git::decode_base64("content", call.str("content"))?))),
     Route::delete("delete_file", "/repos/{owner}/{repo}/contents/{path*}", &[REPO, PATH, ONTO, &[BLOB_SHA.required()], PEOPLE], |call| write(call, None))
         .tool("Commits the deletion of a file to a branch."),
+    Route::get("get_file_contents", "/{owner}/{repo}/raw/{ref}/{path*}", &[REPO, PATH, AT], download),
 ];
 
 /// `revision` is what the client called the commit.
@@ -40,9 +41,10 @@ fn show(here: &Scope, entry: &Entry, revision: &str) -> Value {
     let url = format!("{}/contents/{path}?ref={}", here.url, encode(revision));
     let html = format!("{}/{}/{at}/{path}", here.html, if entry.kind == Kind::Blob { "blob" } else { "tree" });
     let git_url = object.map(|object| format!("{}/git/{object}/{}", here.url, entry.id));
+    let download = (entry.kind == Kind::Blob).then(|| format!("{}/raw/{}/{path}", here.html, encode(revision)));
     json!({
         "type": kind, "name": entry.path.rsplit('/').next(), "path": entry.path, "sha": entry.id,
-        "size": entry.size.unwrap_or(0), "url": url, "html_url": html, "git_url": git_url, "download_url": null,
+        "size": entry.size.unwrap_or(0), "url": url, "html_url": html, "git_url": git_url, "download_url": download,
         "_links": { "self": url, "git": git_url, "html": html },
     })
 }
@@ -69,6 +71,15 @@ fn get(call: &Call) -> Result<Response> {
         Response::ok(entries.iter().take(MOST_ENTRIES).map(|entry| show(&here, entry, name)).collect::<Value>());
     let rest = format!("Only the first {MOST_ENTRIES} entries are shown. Read the tree {} for all.", entry.id);
     Ok(if entries.len() > MOST_ENTRIES { listing.more(rest) } else { listing })
+}
+
+/// What a file's `download_url` leads to.
+fn download(call: &Call) -> Result<Response> {
+    let (here, path) = (Scope::to_read(call)?, call.str("path"));
+    let (name, commit) = revision(&here, call)?;
+    let file = here.git.entry(&commit, path)?.filter(|entry| entry.kind == Kind::Blob);
+    let file = file.ok_or_else(|| here.lacks(format!("file {path} at {name}")))?;
+    Ok(Response::bytes("application/octet-stream", objects::read_blob(&here, &file.id)?))
 }
 
 fn get_readme(call: &Call) -> Result<Response> {

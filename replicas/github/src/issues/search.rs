@@ -143,8 +143,11 @@ fn search(call: &Call) -> Result<Response> {
     let total = found.len();
     found.truncate(MOST_RESULTS);
     let found = page.of(found);
-    let items = found
-        .respond(call, |(it, position)| Ok(join(it.load()?.show(&scopes[*position])?, json!({ "score": 1.0 }))))?;
+    let items = found.respond(call, |(it, position)| {
+        let issue = it.load()?;
+        // Here alone, GitHub's description of its API has no null for a body.
+        Ok(join(issue.show(&scopes[*position])?, json!({ "score": 1.0, "body": issue.body.unwrap_or_default() })))
+    })?;
     let rest = json!({ "incomplete_results": false, "search_type": "lexical" });
     let response = counted(items, "items", Some(total)).map(|body| join(body, rest));
     Ok(match total > MOST_RESULTS && !found.has_more {

@@ -123,8 +123,12 @@ fn check(here: &Scope, request: &Request, expected_head: Option<&str>, method: M
     if expected_head.is_some_and(|sha| !sha.eq_ignore_ascii_case(&pull.head_sha)) {
         return Err(Error::conflict("Head branch was modified. Review and try the merge again."));
     }
-    if here.git.merge_base(&request.base_sha(here)?, &pull.head_sha)?.is_none() {
-        return Err(not_allowed("Pull Request is not mergeable. Its branches have no history in common."));
+    match here.git.merge_base(&request.base_sha(here)?, &pull.head_sha)? {
+        None => return Err(not_allowed("Pull Request is not mergeable. Its branches have no history in common.")),
+        Some(fork) if fork == pull.head_sha => {
+            return Err(not_allowed("Pull Request is not mergeable. It has no commits."));
+        }
+        Some(_) => {}
     }
     let Some(rules) = Rules::of(here, &pull.base)?.filter(|rules| rules.bind(&here.user)) else { return Ok(()) };
     if rules.required_linear_history && method == MergeMethod::Merge {

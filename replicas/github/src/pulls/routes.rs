@@ -91,11 +91,12 @@ fn create(call: &Call) -> Result<Response> {
 fn update(call: &Call) -> Result<Response> {
     let here = Scope::to_write(call)?;
     let Request { mut issue, pull } = Request::of(&here, call)?;
+    let was_open = issue.is_open();
     issue.edit(&here, call)?;
     let mut request = Request { pull: issue.pull.clone().unwrap_or(pull), issue };
     let base = call.text("base").filter(|base| *base != request.pull.base);
     let draft = call.boolean("draft").filter(|draft| *draft != request.pull.draft);
-    if !request.issue.is_open() && (base.is_some() || draft.is_some()) {
+    if !was_open && !request.issue.is_open() && (base.is_some() || draft.is_some()) {
         return Err(Error::new(422, "Cannot change the base branch or the draft state of a closed pull request."));
     }
     request.pull.draft = draft.unwrap_or(request.pull.draft);
