@@ -4,6 +4,8 @@ mod built_ins;
 mod commands;
 mod connector_command;
 mod crashes;
+mod git;
+mod github;
 mod gitlab;
 mod listings;
 mod outside;

@@ -19,7 +19,8 @@ pub const ROUTES: &[Route] = &[
     Route::get("get_authenticated_user", "/user", &[], |call| Ok(Response::ok(call.user.profile(&Links::of(call)))))
         .tool("The user that you act as."),
     Route::get("get_user", "/users/{username}", &[USERNAME], get_user).tool("A user's profile."),
-    Route::get("get_organization", "/orgs/{organization}", &[ORGANIZATION], get_organization).tool("An organisation's profile."),
+    Route::get("get_organization", "/orgs/{organization}",
+        &[ORGANIZATION], get_organization).tool("An organisation's profile."),
     Route::get("list_organizations", "/user/orgs", &[Page::PARAMS], list_organizations),
     Route::get("list_organization_members", "/orgs/{organization}/members",
         &[ORGANIZATION, &[Param::choice("role", &["all", "admin", "member"])], Page::PARAMS], list_members)
@@ -27,7 +28,8 @@ pub const ROUTES: &[Route] = &[
     Route::get("check_membership", "/orgs/{organization}/members/{username}", &[ORGANIZATION, USERNAME],
         |call| Organization::named(call.str("organization")).and_then(|_| check_user(call))),
     Route::get("list_collaborators", "/repos/{owner}/{repo}/collaborators", &[REPO, Page::PARAMS], list_collaborators),
-    Route::get("get_permission", "/repos/{owner}/{repo}/collaborators/{username}/permission", &[REPO, USERNAME], get_permission),
+    Route::get("get_permission", "/repos/{owner}/{repo}/collaborators/{username}/permission",
+        &[REPO, USERNAME], get_permission),
     Route::get("check_collaborator", "/repos/{owner}/{repo}/collaborators/{username}", &[REPO, USERNAME],
         |call| Scope::to_read(call).and_then(|_| check_user(call))),
     Route::get("list_assignees", "/repos/{owner}/{repo}/assignees", &[REPO, Page::PARAMS], list_collaborators),

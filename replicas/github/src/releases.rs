@@ -26,13 +26,16 @@ const FIELDS: &[Param] = &[
 
 #[rustfmt::skip]
 pub const ROUTES: &[Route] = &[
-    Route::get("list_releases", "/repos/{owner}/{repo}/releases", &[REPO, Page::PARAMS], list).tool("Lists releases, newest first."),
+    Route::get("list_releases", "/repos/{owner}/{repo}/releases",
+        &[REPO, Page::PARAMS], list).tool("Lists releases, newest first."),
     Route::post("create_release", "/repos/{owner}/{repo}/releases", &[REPO, &[TAG.required()], FIELDS], create)
         .tool("Creates a release and, unless it is a draft, its tag."),
     Route::get("get_release", "/repos/{owner}/{repo}/releases/latest", &[REPO], get_latest),
-    Route::get("get_release", "/repos/{owner}/{repo}/releases/tags/{tag_name*}", &[REPO, &[TAG.required()]], get_by_tag),
+    Route::get("get_release", "/repos/{owner}/{repo}/releases/tags/{tag_name*}",
+        &[REPO, &[TAG.required()]], get_by_tag),
     Route::get("get_release", "/repos/{owner}/{repo}/releases/{release_id}", &[REPO, RELEASE], get),
-    Route::patch("update_release", "/repos/{owner}/{repo}/releases/{release_id}", &[REPO, RELEASE, &[TAG], FIELDS], update),
+    Route::patch("update_release", "/repos/{owner}/{repo}/releases/{release_id}",
+        &[REPO, RELEASE, &[TAG], FIELDS], update),
     Route::delete("delete_release", "/repos/{owner}/{repo}/releases/{release_id}", &[REPO, RELEASE], delete),
 ];
 
@@ -108,7 +111,8 @@ impl Release {
             "id": self.id, "node_id": format!("RE_{}", self.id), "tag_name": self.tag, "target_commitish": self.target,
             "name": self.name, "body": self.body, "draft": self.published_at.is_none(), "prerelease": self.prerelease,
             "author": self.author.show(&here.links), "created_at": time(self.created_at), "assets": [],
-            "published_at": time(self.published_at), "url": url, "html_url": format!("{}/releases/tag/{tag}", here.html),
+            "published_at": time(self.published_at), "url": url,
+            "html_url": format!("{}/releases/tag/{tag}", here.html),
             "assets_url": format!("{url}/assets"), "upload_url": format!("{url}/assets{{?name,label}}"),
             "tarball_url": archive("tarball"), "zipball_url": archive("zipball"),
         })

@@ -36,9 +36,11 @@ pub const ROUTES: &[Route] = &[
         .tool("Lists an organisation's repositories."),
     Route::get("list_repositories", "/user/repos", &[FILTERS, Page::PARAMS], |call| list(call, "full_name")),
     Route::post("create_repository", "/orgs/{organization}/repos",
-        &[ORGANIZATION, &[Param::text("name").required(), Param::boolean("auto_init").doc("Start with a README.")], SETTINGS], create)
+        &[ORGANIZATION, &[Param::text("name").required(), Param::boolean("auto_init").doc("Start with a README.")],
+            SETTINGS], create)
         .tool("Creates a repository. For admins."),
-    Route::get("get_repository", "/repos/{owner}/{repo}", &[REPO], |call| show(&Scope::to_read(call)?).map(Response::ok))
+    Route::get("get_repository", "/repos/{owner}/{repo}",
+        &[REPO], |call| show(&Scope::to_read(call)?).map(Response::ok))
         .tool("A repository and its settings."),
     Route::patch("update_repository", "/repos/{owner}/{repo}",
         &[REPO, &[Param::text("name"), Param::boolean("archived"), Param::text("default_branch")], SETTINGS], update)

@@ -30,7 +30,9 @@ macro_rules! part {
 
 type Files = BTreeMap<String, String>;
 
-part!(Seed { organization: OrganizationSeed, ; created_at: Option<Time>, users: Vec<UserSeed>, repositories: Vec<RepoSeed>, });
+part!(Seed {
+    organization: OrganizationSeed, ; created_at: Option<Time>, users: Vec<UserSeed>, repositories: Vec<RepoSeed>,
+});
 part!(OrganizationSeed { login: String, ; name: Option<String>, });
 part!(UserSeed {
     login: String, ; name: Option<String>, email: Option<String>, role: Option<Role>,
@@ -80,7 +82,9 @@ enum State {
 fn each<T>(list: &str, items: Vec<T>, mut plant: impl FnMut(T) -> Result<()>) -> Result<()> {
     items.into_iter().enumerate().try_for_each(|(position, item)| {
         let at = format!("{list}[{position}]");
-        plant(item).map_err(|error| Error::invalid(&at, format!("{at}: {}", error.message)))
+        plant(item).map_err(|Error { field, message, .. }| {
+            Error::invalid(field.map_or(at.clone(), |field| format!("{at}.{field}")), format!("{at}: {message}"))
+        })
     })
 }
 

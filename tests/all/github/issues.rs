@@ -108,7 +108,9 @@ fn bad_requests_get_githubs_errors_and_use_up_no_number() {
     let blank = hub.send("qa", "POST /issues", json!({ "title": " " })).is(422);
     assert_has(
         &blank,
-        json!({ "message": "Validation Failed", "status": "422", "errors": [{ "field": "title", "code": "missing_field" }] }),
+        json!({
+            "message": "Validation Failed", "status": "422", "errors": [{ "field": "title", "code": "missing_field" }],
+        }),
     );
     assert_has(&hub.send("qa", "GET /issues/7", Value::Null).is(404), json!({ "message": "Not Found" }));
     assert_has(&hub.send("stranger", "GET /issues", Value::Null).is(401), json!({ "message": "Bad credentials" }));
@@ -132,7 +134,10 @@ fn bad_requests_get_githubs_errors_and_use_up_no_number() {
 fn closing_and_reopening_keep_the_reason_and_the_counts() {
     let hub = with_three_issues();
     let set = |state: &str| hub.send("lead", "PATCH /issues/2", json!({ "state": state })).is(200);
-    let closed = json!({ "state_reason": "completed", "closed_by": { "login": "lead" }, "milestone": { "open_issues": 0, "closed_issues": 1 } });
+    let closed = json!({
+        "state_reason": "completed", "closed_by": { "login": "lead" }, "milestone": { "open_issues": 0,
+        "closed_issues": 1 },
+    });
     assert_has(&set("closed"), closed);
     assert_eq!(hub.get("")["open_issues_count"], 1);
     assert_has(

@@ -9,6 +9,7 @@ mod pulls;
 mod pushes;
 mod seeds;
 mod tools;
+mod tour;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -117,6 +118,11 @@ impl Hub {
     fn open_issue(&self, fields: Value) -> Value {
         self.send("qa", "POST /issues", fields).is(201)
     }
+}
+
+fn in_product(mut arguments: Value) -> Value {
+    (arguments["owner"], arguments["repo"]) = ("acme".into(), "product".into());
+    arguments
 }
 
 #[track_caller]

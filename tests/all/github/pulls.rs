@@ -31,7 +31,10 @@ fn each_method_merges_the_latest_lines_of_both_branches() {
         }
         // What it showed stays, whatever happens to the branches.
         hub.write("fix", "after.txt", "after");
-        let merged = json!({ "merged": true, "merge_commit_sha": sha, "merged_by": { "login": "qa" }, "head": { "sha": head }, "changed_files": 2 });
+        let merged = json!({
+            "merged": true, "merge_commit_sha": sha, "merged_by": { "login": "qa" }, "head": { "sha": head },
+            "changed_files": 2,
+        });
         assert_has(&hub.get(&pull), merged);
         assert_refused(hub.merge("qa", &pull, Value::Null), 405, "merged already");
         assert_refused(hub.send("qa", &format!("PATCH {pull}"), json!({ "state": "open" })), 422, "merged");

@@ -11,7 +11,9 @@ default_labels = false
 labels = [{ name = "urgent", color = "ff0000" }]
 branches = [{ name = "fix", author = "engineer", files = { "a.txt" = "b" } }]
 issues = [
-    { title = "Broken", author = "qa", labels = ["urgent"], assignees = ["engineer"], comments = [{ author = "lead", body = "Soon" }] },
+    { title = "Broken", author = "qa", labels = ["urgent"], assignees = ["engineer"], comments = [
+        { author = "lead", body = "Soon" },
+    ] },
     { title = "Old", state = "closed" },
 ]
 pull_requests = [{ title = "Mend", head = "fix", author = "engineer", body = "Fixes #1", reviewers = ["lead"] }]
@@ -29,7 +31,10 @@ fn call(project: &Project, environment: &str, tool: &str, mut arguments: Value) 
 fn a_seed_holds_files_branches_issues_and_pull_requests() {
     let hub = Hub(Company::start(&template(BUSY), ""));
     assert_eq!(each(&hub.get("/labels"), "/name"), json!(["urgent"]));
-    let broken = json!({ "user": { "login": "qa" }, "comments": 1, "assignee": { "login": "engineer" }, "created_at": "2026-01-01T00:00:00Z" });
+    let broken = json!({
+        "user": { "login": "qa" }, "comments": 1, "assignee": { "login": "engineer" },
+        "created_at": "2026-01-01T00:00:00Z",
+    });
     assert_has(&hub.get("/issues?state=all"), json!([{ "title": "Mend" }, { "state": "closed" }, broken]));
     assert_has(&hub.get("/pulls/3"), json!({ "mergeable": true, "requested_reviewers": [{ "login": "lead" }] }));
     hub.merge("lead", "/pulls/3", Value::Null).is(200);
@@ -85,7 +90,9 @@ fn mcpsystems_export_reads_back_whole_and_its_counters_carry_on() {
     project.write("export.json", export.to_string()).run(&["env", "import", "old", "export.json"]).success();
 
     let call = |tool, arguments| call(&project, "old", tool, arguments);
-    let issue = json!({ "state": "closed", "comments": 1, "labels": [{ "name": "bug" }], "assignees": [{ "login": "engineer" }] });
+    let issue = json!({
+        "state": "closed", "comments": 1, "labels": [{ "name": "bug" }], "assignees": [{ "login": "engineer" }],
+    });
     assert_has(&call("get_issue", json!({ "issue_number": 1 })), issue);
     let pull = || json!({ "pull_number": 2 });
     assert_has(

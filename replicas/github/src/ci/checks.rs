@@ -31,9 +31,11 @@ const FIELDS: &[Param] = &[
 
 #[rustfmt::skip]
 pub const ROUTES: &[Route] = &[
-    Route::post("create_check_run", "/repos/{owner}/{repo}/check-runs", &[REPO, &[NAME.required(), Param::text("head_sha").required()], FIELDS], create)
+    Route::post("create_check_run", "/repos/{owner}/{repo}/check-runs",
+        &[REPO, &[NAME.required(), Param::text("head_sha").required()], FIELDS], create)
         .operators_tool("Gives a commit a check run. For site admins."),
-    Route::patch("update_check_run", "/repos/{owner}/{repo}/check-runs/{check_run_id}", &[REPO, CHECK, &[NAME], FIELDS], update)
+    Route::patch("update_check_run", "/repos/{owner}/{repo}/check-runs/{check_run_id}",
+        &[REPO, CHECK, &[NAME], FIELDS], update)
         .operators_tool("Changes or concludes a check run. For site admins."),
     Route::get("get_check_run", "/repos/{owner}/{repo}/check-runs/{check_run_id}", &[REPO, CHECK], get),
     Route::get("list_check_runs", "/repos/{owner}/{repo}/commits/{ref*}/check-runs",

@@ -41,10 +41,12 @@ pub const ROUTES: &[Route] = &[
     Route::post("cancel_workflow_run", "/repos/{owner}/{repo}/actions/runs/{run_id}/cancel", &[REPO, RUN], cancel),
     Route::post("complete_workflow_run", "/repos/{owner}/{repo}/actions/runs/{run_id}/complete",
         &[REPO, RUN, &[CONCLUSION.required(), Param::text("log").at_most(1 << 20)]], complete)
-        .operators_tool("Ends a workflow run and its job with a conclusion and a log. For site admins, and only in a replica."),
-    Route::get("list_workflow_jobs", "/repos/{owner}/{repo}/actions/runs/{run_id}/jobs", &[REPO, RUN, &[FILTER.unlisted()], Page::PARAMS], list_jobs)
+        .operators_tool("Ends a workflow run with a conclusion and a log. For site admins, and only in a replica."),
+    Route::get("list_workflow_jobs", "/repos/{owner}/{repo}/actions/runs/{run_id}/jobs",
+        &[REPO, RUN, &[FILTER.unlisted()], Page::PARAMS], list_jobs)
         .tool("Lists a workflow run's jobs."),
-    Route::get("get_workflow_job", "/repos/{owner}/{repo}/actions/jobs/{job_id}", &[REPO, JOB], get_job).tool("A workflow job."),
+    Route::get("get_workflow_job", "/repos/{owner}/{repo}/actions/jobs/{job_id}",
+        &[REPO, JOB], get_job).tool("A workflow job."),
     Route::get("get_workflow_job_log", "/repos/{owner}/{repo}/actions/jobs/{job_id}/logs", &[REPO, JOB], get_log),
 ];
 

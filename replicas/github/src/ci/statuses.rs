@@ -24,9 +24,11 @@ const NEW: &[Param] = &[
 pub const ROUTES: &[Route] = &[
     Route::post("create_commit_status", "/repos/{owner}/{repo}/statuses/{sha}", &[REPO, NEW], create)
         .operators_tool("Gives a commit a status. For site admins."),
-    Route::get("list_commit_statuses", "/repos/{owner}/{repo}/commits/{ref*}/statuses", &[REPO, REVISION, Page::PARAMS], list),
+    Route::get("list_commit_statuses", "/repos/{owner}/{repo}/commits/{ref*}/statuses",
+        &[REPO, REVISION, Page::PARAMS], list),
     Route::get("list_commit_statuses", "/repos/{owner}/{repo}/statuses/{ref*}", &[REPO, REVISION, Page::PARAMS], list),
-    Route::get("get_combined_status", "/repos/{owner}/{repo}/commits/{ref*}/status", &[REPO, REVISION, Page::PARAMS], combine)
+    Route::get("get_combined_status", "/repos/{owner}/{repo}/commits/{ref*}/status",
+        &[REPO, REVISION, Page::PARAMS], combine)
         .tool("A commit's latest status in each context. Check runs are listed apart."),
 ];
 
@@ -114,7 +116,8 @@ fn combine(call: &Call) -> Result<Response> {
     };
     let url = format!("{}/commits/{sha}", here.url);
     let summary = json!({
-        "state": state, "sha": sha, "commit_url": url, "url": format!("{url}/status"), "repository": repositories::show(&here)?,
+        "state": state, "sha": sha, "commit_url": url, "url": format!("{url}/status"),
+        "repository": repositories::show(&here)?,
     });
     let statuses = Page::numbered(call, 30).of(statuses);
     let page = statuses.respond(call, |status| Ok(status.show(&here)))?;

@@ -21,7 +21,8 @@ pub const DISPATCH: &[Param] = &[Param::text("ref").required().doc("A branch or 
 pub const ROUTES: &[Route] = &[
     Route::get("list_workflows", "/repos/{owner}/{repo}/actions/workflows", &[REPO, Page::PARAMS], list),
     Route::get("get_workflow", "/repos/{owner}/{repo}/actions/workflows/{workflow_id}", &[REPO, WORKFLOW], get),
-    Route::get("list_workflow_runs", "/repos/{owner}/{repo}/actions/workflows/{workflow_id}/runs", &[REPO, WORKFLOW, FILTERS, Page::PARAMS], list_runs),
+    Route::get("list_workflow_runs", "/repos/{owner}/{repo}/actions/workflows/{workflow_id}/runs",
+        &[REPO, WORKFLOW, FILTERS, Page::PARAMS], list_runs),
     Route::post("dispatch_workflow", "/repos/{owner}/{repo}/actions/workflows/{workflow_id}/dispatches",
         &[REPO, WORKFLOW, DISPATCH, &[Param::boolean("return_run_details")]], dispatch),
 ];
@@ -75,7 +76,8 @@ impl Workflow {
     fn show(&self, here: &Scope) -> Value {
         let html = format!("{}/actions/workflows/{}", here.html, in_url(&self.0));
         json!({
-            "id": self.id(), "node_id": format!("W_{}", self.id()), "name": self.0, "path": self.path(), "state": "active",
+            "id": self.id(), "node_id": format!("W_{}", self.id()), "name": self.0, "path": self.path(),
+            "state": "active",
             "created_at": time(here.repo.created_at), "updated_at": time(here.repo.created_at), "url": self.url(here),
             "badge_url": format!("{html}/badge.svg"), "html_url": html,
         })

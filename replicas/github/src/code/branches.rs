@@ -19,7 +19,8 @@ const MERGE: &[Param] = &[
 
 #[rustfmt::skip]
 pub const ROUTES: &[Route] = &[
-    Route::get("list_branches", "/repos/{owner}/{repo}/branches", &[REPO, &[Param::boolean("protected")], Page::PARAMS], list)
+    Route::get("list_branches", "/repos/{owner}/{repo}/branches",
+        &[REPO, &[Param::boolean("protected")], Page::PARAMS], list)
         .tool("Lists branches, by name."),
     Route::get("get_branch", "/repos/{owner}/{repo}/branches/{branch*}", &[REPO, BRANCH], get),
     Route::get("list_tags", "/repos/{owner}/{repo}/tags", &[REPO, Page::PARAMS], list_tags),
@@ -58,7 +59,10 @@ fn list(call: &Call) -> Result<Response> {
 fn get(call: &Call) -> Result<Response> {
     let (here, name) = (Scope::to_read(call)?, call.str("branch"));
     let commit = commits::show(&here, &here.commit(&tip(&here, name)?)?)?;
-    let links = json!({ "self": format!("{}/branches/{}", here.url, in_url(name)), "html": format!("{}/tree/{}", here.html, in_url(name)) });
+    let links = json!({
+        "self": format!("{}/branches/{}", here.url, in_url(name)),
+        "html": format!("{}/tree/{}", here.html, in_url(name)),
+    });
     Ok(Response::ok(join(show(&here, name, commit)?, json!({ "_links": links }))))
 }
 
@@ -69,7 +73,8 @@ fn list_tags(call: &Call) -> Result<Response> {
     Page::numbered(call, 30).of(tags).respond(call, |tag: &Ref| {
         let archive = |kind| format!("{}/{kind}/{}", here.url, in_url(&tag.name));
         Ok(json!({
-            "name": tag.name[PREFIX.len()..], "commit": pointer(&here, &tag.peeled), "node_id": format!("REF_{}", tag.name),
+            "name": tag.name[PREFIX.len()..], "commit": pointer(&here, &tag.peeled),
+            "node_id": format!("REF_{}", tag.name),
             "zipball_url": archive("zipball"), "tarball_url": archive("tarball"),
         }))
     })

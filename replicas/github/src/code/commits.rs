@@ -34,7 +34,8 @@ pub fn show(here: &Scope, commit: &Commit) -> Result<Value> {
     let user = |who: &Signature| here.user_at(&who.email).map(|user| user.map(|user| user.person.show(&here.links)));
     let parents = commit.parents.iter().map(|parent| objects::show_parent(here, &url, parent));
     Ok(json!({
-        "sha": sha, "node_id": format!("C_{sha}"), "author": user(&commit.author)?, "committer": user(&commit.committer)?,
+        "sha": sha, "node_id": format!("C_{sha}"), "author": user(&commit.author)?,
+        "committer": user(&commit.committer)?,
         "commit": join(objects::show_contents(here, commit), json!({ "comment_count": 0 })),
         "parents": parents.collect::<Value>(), "url": format!("{url}/{sha}"),
         "html_url": format!("{}/commit/{sha}", here.html), "comments_url": format!("{url}/{sha}/comments"),

@@ -25,7 +25,8 @@ pub const ROUTES: &[Route] = &[
     Route::put("create_or_update_file", "/repos/{owner}/{repo}/contents/{path*}",
         &[REPO, PATH, ONTO, &[Param::text("content").required(), BLOB_SHA], PEOPLE],
         |call| write(call, Some(git::decode_base64("content", call.str("content"))?))),
-    Route::delete("delete_file", "/repos/{owner}/{repo}/contents/{path*}", &[REPO, PATH, ONTO, &[BLOB_SHA.required()], PEOPLE], |call| write(call, None))
+    Route::delete("delete_file", "/repos/{owner}/{repo}/contents/{path*}",
+        &[REPO, PATH, ONTO, &[BLOB_SHA.required()], PEOPLE], |call| write(call, None))
         .tool("Commits the deletion of a file to a branch."),
     Route::get("get_file_contents", "/{owner}/{repo}/raw/{ref}/{path*}", &[REPO, PATH, AT], download),
 ];

@@ -42,7 +42,8 @@ pub fn show(here: &Scope, file: &FileDiff, commit: &str) -> Value {
     let mut shown = json!({
         "filename": entry.path, "status": status, "sha": entry.id, "additions": file.additions,
         "deletions": file.deletions, "changes": file.additions + file.deletions,
-        "blob_url": format!("{}/blob/{commit}/{path}", here.html), "raw_url": format!("{}/raw/{commit}/{path}", here.html),
+        "blob_url": format!("{}/blob/{commit}/{path}", here.html),
+        "raw_url": format!("{}/raw/{commit}/{path}", here.html),
         "contents_url": format!("{}/contents/{path}?ref={commit}", here.url),
     });
     if let Some(old) = file.old.as_ref().filter(|_| status == "renamed") {

@@ -33,7 +33,8 @@ pub const ROUTES: &[Route] = &[
     Route::post("create_blob", "/repos/{owner}/{repo}/git/blobs",
         &[REPO, &[Param::text("content").required(), Param::choice("encoding", &["utf-8", "base64"])]], create_blob),
     Route::get("get_blob", "/repos/{owner}/{repo}/git/blobs/{sha}", &[REPO, SHA], get_blob),
-    Route::post("create_tree", "/repos/{owner}/{repo}/git/trees", &[REPO, &[Param::objects("tree").required(), Param::text("base_tree")]], create_tree),
+    Route::post("create_tree", "/repos/{owner}/{repo}/git/trees",
+        &[REPO, &[Param::objects("tree").required(), Param::text("base_tree")]], create_tree),
     Route::get("get_tree", "/repos/{owner}/{repo}/git/trees/{tree_sha*}", &[REPO, TREE], get_tree)
         .tool("Lists the files and folders at the root of a tree, or with recursive all of them."),
     Route::post("create_commit", "/repos/{owner}/{repo}/git/commits",
@@ -144,7 +145,9 @@ fn show_tree(here: &Scope, sha: &str, recursive: bool) -> Result<Value> {
         }
         join(shown, size.map(|size| json!({ "size": size })).into())
     };
-    let mut tree = json!({ "sha": sha, "url": format!("{}/git/trees/{sha}", here.url), "truncated": entries.len() > MOST_ENTRIES });
+    let mut tree = json!({
+        "sha": sha, "url": format!("{}/git/trees/{sha}", here.url), "truncated": entries.len() > MOST_ENTRIES,
+    });
     tree["tree"] = entries.iter().take(MOST_ENTRIES).map(show).collect();
     Ok(tree)
 }

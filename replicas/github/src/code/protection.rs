@@ -30,18 +30,24 @@ const ALWAYS_OFF: [&str; 3] = ["block_creations", "required_conversation_resolut
 
 #[rustfmt::skip]
 pub const ROUTES: &[Route] = &[
-    Route::get("get_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection", &[REPO, BRANCH], |call| get(call, ""))
+    Route::get("get_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection",
+        &[REPO, BRANCH], |call| get(call, ""))
         .tool("What a protected branch requires."),
-    Route::get("get_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection/required_status_checks", &[REPO, BRANCH],
+    Route::get("get_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection/required_status_checks",
+        &[REPO, BRANCH],
         |call| get(call, "/required_status_checks")),
-    Route::get("get_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection/required_pull_request_reviews", &[REPO, BRANCH],
+    Route::get("get_branch_protection",
+        "/repos/{owner}/{repo}/branches/{branch*}/protection/required_pull_request_reviews", &[REPO, BRANCH],
         |call| get(call, "/required_pull_request_reviews")),
-    Route::get("get_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection/enforce_admins", &[REPO, BRANCH],
+    Route::get("get_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection/enforce_admins",
+        &[REPO, BRANCH],
         |call| get(call, "/enforce_admins")),
-    Route::put("update_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection", &[REPO, BRANCH, RULES], update)
+    Route::put("update_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection",
+        &[REPO, BRANCH, RULES], update)
         .tool("Protects a branch, in place of the rules that it had. Null switches a rule off. For admins."),
     // It is an update to no rules, so a gate on that has to cover it.
-    Route::delete("update_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection", &[REPO, BRANCH], delete),
+    Route::delete("update_branch_protection", "/repos/{owner}/{repo}/branches/{branch*}/protection",
+        &[REPO, BRANCH], delete),
 ];
 
 pub fn url(here: &Scope, branch: &str) -> String {

@@ -14,15 +14,18 @@ const SHA: Param = Param::text("sha").required();
 
 #[rustfmt::skip]
 pub const ROUTES: &[Route] = &[
-    Route::get("get_ref", "/repos/{owner}/{repo}/git/ref/{ref*}", &[REPO, REF], get).tool("What a branch or a tag points at."),
+    Route::get("get_ref", "/repos/{owner}/{repo}/git/ref/{ref*}",
+        &[REPO, REF], get).tool("What a branch or a tag points at."),
     Route::get("get_ref", "/repos/{owner}/{repo}/git/refs/{ref*}", &[REPO, REF, Page::PARAMS], get_or_list),
     Route::get("list_matching_refs", "/repos/{owner}/{repo}/git/matching-refs/{ref*}", &[REPO, REF, Page::PARAMS], list)
         .tool("Lists the refs that start with some text, such as heads/fix."),
     Route::get("list_matching_refs", "/repos/{owner}/{repo}/git/matching-refs", &[REPO, Page::PARAMS], list),
     Route::get("list_matching_refs", "/repos/{owner}/{repo}/git/refs", &[REPO, Page::PARAMS], list),
-    Route::post("create_ref", "/repos/{owner}/{repo}/git/refs", &[REPO, &[Param::text("ref").required().doc("As in refs/heads/fix."), SHA]], create)
+    Route::post("create_ref", "/repos/{owner}/{repo}/git/refs",
+        &[REPO, &[Param::text("ref").required().doc("As in refs/heads/fix."), SHA]], create)
         .tool("Creates a branch or a tag at a commit."),
-    Route::patch("update_ref", "/repos/{owner}/{repo}/git/refs/{ref*}", &[REPO, REF, &[SHA, Param::boolean("force")]], update)
+    Route::patch("update_ref", "/repos/{owner}/{repo}/git/refs/{ref*}",
+        &[REPO, REF, &[SHA, Param::boolean("force")]], update)
         .tool("Moves a branch or a tag. Without force, only forwards."),
     Route::delete("delete_ref", "/repos/{owner}/{repo}/git/refs/{ref*}", &[REPO, REF], delete)
         .tool("Deletes a branch or a tag. A branch's pull requests close."),
@@ -40,9 +43,9 @@ pub fn page(here: &Scope, prefix: &str, page: Page) -> Result<Paged<Ref>> {
 /// An object as a ref or a tag points at it.
 pub fn show_target(here: &Scope, id: &str) -> Result<Value> {
     let kind = json!(here.git.kind(id)?.unwrap_or(Kind::Commit));
-    Ok(
-        json!({ "url": format!("{}/git/{}s/{id}", here.url, kind.as_str().unwrap_or_default()), "type": kind, "sha": id }),
-    )
+    Ok(json!({
+        "url": format!("{}/git/{}s/{id}", here.url, kind.as_str().unwrap_or_default()), "type": kind, "sha": id,
+    }))
 }
 
 fn show(here: &Scope, name: &str, target: &str) -> Result<Value> {

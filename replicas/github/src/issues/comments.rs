@@ -18,13 +18,18 @@ pub const SINCE: &[Param] = &[Param::text("since").doc("Updated at or after this
 
 #[rustfmt::skip]
 pub const ROUTES: &[Route] = &[
-    Route::get("list_repository_comments", "/repos/{owner}/{repo}/issues/comments", &[REPO, SINCE, ORDER, Page::PARAMS], list_all),
+    Route::get("list_repository_comments", "/repos/{owner}/{repo}/issues/comments",
+        &[REPO, SINCE, ORDER, Page::PARAMS], list_all),
     Route::get("get_issue_comment", "/repos/{owner}/{repo}/issues/comments/{comment_id}", &[REPO, COMMENT], get),
-    Route::patch("update_issue_comment", "/repos/{owner}/{repo}/issues/comments/{comment_id}", &[REPO, COMMENT, TEXT], update),
-    Route::delete("delete_issue_comment", "/repos/{owner}/{repo}/issues/comments/{comment_id}", &[REPO, COMMENT], delete),
-    Route::get("list_issue_comments", "/repos/{owner}/{repo}/issues/{issue_number}/comments", &[REPO, ISSUE, SINCE, Page::PARAMS], list)
+    Route::patch("update_issue_comment", "/repos/{owner}/{repo}/issues/comments/{comment_id}",
+        &[REPO, COMMENT, TEXT], update),
+    Route::delete("delete_issue_comment", "/repos/{owner}/{repo}/issues/comments/{comment_id}",
+        &[REPO, COMMENT], delete),
+    Route::get("list_issue_comments", "/repos/{owner}/{repo}/issues/{issue_number}/comments",
+        &[REPO, ISSUE, SINCE, Page::PARAMS], list)
         .tool("Lists the comments on an issue or a pull request, oldest first."),
-    Route::post("create_issue_comment", "/repos/{owner}/{repo}/issues/{issue_number}/comments", &[REPO, ISSUE, TEXT], create)
+    Route::post("create_issue_comment", "/repos/{owner}/{repo}/issues/{issue_number}/comments",
+        &[REPO, ISSUE, TEXT], create)
         .tool("Comments on an issue or a pull request."),
 ];
 

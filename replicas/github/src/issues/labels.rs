@@ -17,21 +17,27 @@ const MOST_LABELS: usize = 100;
 
 #[rustfmt::skip]
 pub const ROUTES: &[Route] = &[
-    Route::get("list_labels", "/repos/{owner}/{repo}/labels", &[REPO, Page::PARAMS], list).tool("Lists a repository's labels."),
+    Route::get("list_labels", "/repos/{owner}/{repo}/labels",
+        &[REPO, Page::PARAMS], list).tool("Lists a repository's labels."),
     Route::post("create_label", "/repos/{owner}/{repo}/labels", &[REPO, NAME, LOOKS], create).tool("Creates a label."),
     Route::get("get_label", "/repos/{owner}/{repo}/labels/{name*}", &[REPO, NAME], get),
-    Route::patch("update_label", "/repos/{owner}/{repo}/labels/{name*}", &[REPO, NAME, &[Param::text("new_name")], LOOKS], update),
+    Route::patch("update_label", "/repos/{owner}/{repo}/labels/{name*}",
+        &[REPO, NAME, &[Param::text("new_name")], LOOKS], update),
     Route::delete("delete_label", "/repos/{owner}/{repo}/labels/{name*}", &[REPO, NAME], delete),
-    Route::get("list_issue_labels", "/repos/{owner}/{repo}/issues/{issue_number}/labels", &[REPO, ISSUE, Page::PARAMS], list_on_issue)
+    Route::get("list_issue_labels", "/repos/{owner}/{repo}/issues/{issue_number}/labels",
+        &[REPO, ISSUE, Page::PARAMS], list_on_issue)
         .tool("Lists the labels on an issue or a pull request."),
-    Route::post("add_issue_labels", "/repos/{owner}/{repo}/issues/{issue_number}/labels", &[REPO, ISSUE, LABELS], |call| relabel(call, true))
+    Route::post("add_issue_labels", "/repos/{owner}/{repo}/issues/{issue_number}/labels",
+        &[REPO, ISSUE, LABELS], |call| relabel(call, true))
         .tool("Adds labels to an issue or a pull request. One that does not exist is created."),
-    Route::put("set_issue_labels", "/repos/{owner}/{repo}/issues/{issue_number}/labels", &[REPO, ISSUE, LABELS], |call| relabel(call, false))
+    Route::put("set_issue_labels", "/repos/{owner}/{repo}/issues/{issue_number}/labels",
+        &[REPO, ISSUE, LABELS], |call| relabel(call, false))
         .tool("Replaces the labels on an issue or a pull request."),
     Route::delete("remove_all_issue_labels", "/repos/{owner}/{repo}/issues/{issue_number}/labels", &[REPO, ISSUE],
         |call| relabel(call, false).map(|_| Response::empty(204)))
         .tool("Takes every label off an issue or a pull request."),
-    Route::delete("remove_issue_label", "/repos/{owner}/{repo}/issues/{issue_number}/labels/{name*}", &[REPO, ISSUE, NAME], detach)
+    Route::delete("remove_issue_label", "/repos/{owner}/{repo}/issues/{issue_number}/labels/{name*}",
+        &[REPO, ISSUE, NAME], detach)
         .tool("Takes one label off an issue or a pull request."),
 ];
 

@@ -21,8 +21,10 @@ pub const ROUTES: &[Route] = &[
         &[REPO, &[STATE_FILTER, Param::choice("sort", &["due_on"]), DIRECTION], Page::PARAMS], list),
     Route::post("create_milestone", "/repos/{owner}/{repo}/milestones", &[REPO, &[TITLE.required()], FIELDS], create),
     Route::get("get_milestone", "/repos/{owner}/{repo}/milestones/{milestone_number}", &[REPO, MILESTONE], get),
-    Route::patch("update_milestone", "/repos/{owner}/{repo}/milestones/{milestone_number}", &[REPO, MILESTONE, &[TITLE], FIELDS], update),
-    Route::delete("delete_milestone", "/repos/{owner}/{repo}/milestones/{milestone_number}", &[REPO, MILESTONE], delete),
+    Route::patch("update_milestone", "/repos/{owner}/{repo}/milestones/{milestone_number}",
+        &[REPO, MILESTONE, &[TITLE], FIELDS], update),
+    Route::delete("delete_milestone", "/repos/{owner}/{repo}/milestones/{milestone_number}",
+        &[REPO, MILESTONE], delete),
 ];
 
 #[derive(Serialize, Deserialize)]

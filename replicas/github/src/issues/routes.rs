@@ -38,15 +38,20 @@ pub const ROUTES: &[Route] = &[
     Route::post("create_issue", "/repos/{owner}/{repo}/issues", &[REPO, &[TITLE.required()], FIELDS], create)
         .tool("Opens an issue."),
     Route::get("get_issue", "/repos/{owner}/{repo}/issues/{issue_number}", &[REPO, ISSUE], get).tool("An issue."),
-    Route::patch("update_issue", "/repos/{owner}/{repo}/issues/{issue_number}", &[REPO, ISSUE, &[TITLE, STATE, REASON], FIELDS], update)
+    Route::patch("update_issue", "/repos/{owner}/{repo}/issues/{issue_number}",
+        &[REPO, ISSUE, &[TITLE, STATE, REASON], FIELDS], update)
         .tool("Edits, closes or reopens an issue. Labels and assignees replace those that it has."),
-    Route::post("add_assignees", "/repos/{owner}/{repo}/issues/{issue_number}/assignees", &[REPO, ISSUE, ASSIGNEES], assign)
+    Route::post("add_assignees", "/repos/{owner}/{repo}/issues/{issue_number}/assignees",
+        &[REPO, ISSUE, ASSIGNEES], assign)
         .tool("Assigns users to an issue or a pull request."),
-    Route::delete("remove_assignees", "/repos/{owner}/{repo}/issues/{issue_number}/assignees", &[REPO, ISSUE, ASSIGNEES], unassign)
+    Route::delete("remove_assignees", "/repos/{owner}/{repo}/issues/{issue_number}/assignees",
+        &[REPO, ISSUE, ASSIGNEES], unassign)
         .tool("Takes users off an issue or a pull request."),
     Route::put("lock_issue", "/repos/{owner}/{repo}/issues/{issue_number}/lock",
-        &[REPO, ISSUE, &[Param::choice("lock_reason", &["off-topic", "too heated", "resolved", "spam"])]], |call| lock(call, true)),
-    Route::delete("unlock_issue", "/repos/{owner}/{repo}/issues/{issue_number}/lock", &[REPO, ISSUE], |call| lock(call, false)),
+        &[REPO, ISSUE, &[Param::choice("lock_reason", &["off-topic", "too heated", "resolved", "spam"])]],
+        |call| lock(call, true)),
+    Route::delete("unlock_issue", "/repos/{owner}/{repo}/issues/{issue_number}/lock",
+        &[REPO, ISSUE], |call| lock(call, false)),
 ];
 
 fn list(call: &Call) -> Result<Response> {

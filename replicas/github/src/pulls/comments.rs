@@ -29,13 +29,18 @@ const PLACE: &[Param] =
 
 #[rustfmt::skip]
 pub const ROUTES: &[Route] = &[
-    Route::get("list_repository_review_comments", "/repos/{owner}/{repo}/pulls/comments", &[REPO, SINCE, ORDER, Page::PARAMS], list),
+    Route::get("list_repository_review_comments", "/repos/{owner}/{repo}/pulls/comments",
+        &[REPO, SINCE, ORDER, Page::PARAMS], list),
     Route::get("get_review_comment", "/repos/{owner}/{repo}/pulls/comments/{comment_id}", &[REPO, COMMENT], get),
-    Route::patch("update_review_comment", "/repos/{owner}/{repo}/pulls/comments/{comment_id}", &[REPO, COMMENT, TEXT], update),
-    Route::delete("delete_review_comment", "/repos/{owner}/{repo}/pulls/comments/{comment_id}", &[REPO, COMMENT], delete),
-    Route::get("list_review_comments", "/repos/{owner}/{repo}/pulls/{pull_number}/comments", &[REPO, PULL, SINCE, ORDER, Page::PARAMS], list)
+    Route::patch("update_review_comment", "/repos/{owner}/{repo}/pulls/comments/{comment_id}",
+        &[REPO, COMMENT, TEXT], update),
+    Route::delete("delete_review_comment", "/repos/{owner}/{repo}/pulls/comments/{comment_id}",
+        &[REPO, COMMENT], delete),
+    Route::get("list_review_comments", "/repos/{owner}/{repo}/pulls/{pull_number}/comments",
+        &[REPO, PULL, SINCE, ORDER, Page::PARAMS], list)
         .tool("Lists the comments on a pull request's diff, oldest first."),
-    Route::post("create_review_comment", "/repos/{owner}/{repo}/pulls/{pull_number}/comments", &[REPO, PULL, TEXT, PLACE, LINES], create),
+    Route::post("create_review_comment", "/repos/{owner}/{repo}/pulls/{pull_number}/comments",
+        &[REPO, PULL, TEXT, PLACE, LINES], create),
     Route::post("create_review_comment", "/repos/{owner}/{repo}/pulls/{pull_number}/comments/{in_reply_to}/replies",
         &[REPO, PULL, TEXT, &[Param::integer("in_reply_to").required()]], create),
 ];

@@ -38,20 +38,25 @@ pub const ROUTES: &[Route] = &[
     Route::get("list_pull_requests", "/repos/{owner}/{repo}/pulls", &[REPO, FILTERS, Page::PARAMS], list)
         .tool("Lists pull requests, newest first."),
     Route::post("create_pull_request", "/repos/{owner}/{repo}/pulls", &[REPO, NEW], create)
-        .tool("Opens a pull request. \"Fixes #1\" in its body closes that issue when it is merged into the default branch."),
+        .tool("Opens a pull request. \"Fixes #1\" in its body closes that issue once it is in the default branch."),
     Route::get("get_pull_request", "/repos/{owner}/{repo}/pulls/{pull_number}", &[REPO, PULL], get)
         .tool("A pull request, with whether it can be merged."),
     Route::patch("update_pull_request", "/repos/{owner}/{repo}/pulls/{pull_number}", &[REPO, PULL, CHANGES], update)
         .tool("Edits, closes, reopens or retargets a pull request."),
-    Route::get("list_pull_request_files", "/repos/{owner}/{repo}/pulls/{pull_number}/files", &[REPO, PULL, Page::PARAMS], list_files)
+    Route::get("list_pull_request_files", "/repos/{owner}/{repo}/pulls/{pull_number}/files",
+        &[REPO, PULL, Page::PARAMS], list_files)
         .tool("Lists the files that a pull request changes, each with its patch."),
-    Route::get("list_pull_request_commits", "/repos/{owner}/{repo}/pulls/{pull_number}/commits", &[REPO, PULL, Page::PARAMS], list_commits),
-    Route::get("list_requested_reviewers", "/repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers", &[REPO, PULL, Page::PARAMS], list_reviewers)
+    Route::get("list_pull_request_commits", "/repos/{owner}/{repo}/pulls/{pull_number}/commits",
+        &[REPO, PULL, Page::PARAMS], list_commits),
+    Route::get("list_requested_reviewers", "/repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers",
+        &[REPO, PULL, Page::PARAMS], list_reviewers)
         .tool("Lists who has been asked for a review and has not given it."),
-    Route::post("request_reviewers", "/repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers", &[REPO, PULL, REVIEWERS],
+    Route::post("request_reviewers", "/repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers",
+        &[REPO, PULL, REVIEWERS],
         |call| change_reviewers(call, true))
         .tool("Asks users to review a pull request."),
-    Route::delete("remove_requested_reviewers", "/repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers", &[REPO, PULL, REVIEWERS],
+    Route::delete("remove_requested_reviewers", "/repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers",
+        &[REPO, PULL, REVIEWERS],
         |call| change_reviewers(call, false))
         .tool("Withdraws requests for a review."),
 ];
