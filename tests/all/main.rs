@@ -7,6 +7,7 @@ mod crashes;
 mod git;
 mod github;
 mod gitlab;
+mod jira;
 mod listings;
 mod outside;
 mod processes;

@@ -124,6 +124,9 @@ fn issues(tables: &Tables, projects: &BTreeMap<u64, Project>) -> Result<BTreeMap
             _ => issue.sprint = Some(sprint_id),
         }
     }
+    for CommentRow { issue_id, .. } in tables.rows("jira_comments")? {
+        issues.entry(issue_id).and_modify(|issue| issue.has_comments = true);
+    }
     for issue in issues.values_mut() {
         issue.labels.sort();
         records::save(issue)?;

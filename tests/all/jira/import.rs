@@ -45,6 +45,7 @@ fn an_imported_company_reads_back_whole_and_its_counters_carry_on() {
     assert_eq!(fields["comment"]["comments"][0]["body"], document("Plain"));
     assert_eq!(each(&fields["issuelinks"], "/outwardIssue/key"), "PROD-2");
     assert_eq!(keys(&call("search_issues", json!({ "jql": "project = PROD" }))), "PROD-1 PROD-2");
+    assert_eq!(keys(&call("search_issues", json!({ "jql": "comment ~ plain" }))), "PROD-1");
     assert_eq!(keys(&call("list_sprint_issues", json!({ "sprintId": 4 }))), "PROD-2");
     assert_eq!(call("create_issue", json!({ "fields": task(json!({})) }))["key"], "PROD-8");
     assert_eq!(call("add_comment", json!({ "issueIdOrKey": "3", "body": "New" }))["id"], "7");

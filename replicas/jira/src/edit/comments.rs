@@ -20,6 +20,7 @@ impl Edit<'_> {
         let (issue, author, now) = (self.issue.name(), self.site.user.account.clone(), self.site.now);
         check_room(&Comment::index(&issue), 5_000, "comments")?;
         self.issue.watch(&author);
+        self.issue.has_comments = true;
         let (id, body, editor) = (records::next("comments")?, self.body(request)?, author.clone());
         let comment =
             Comment { id, issue, body, role: None, properties: Map::new(), author, editor, created: now, updated: now };

@@ -88,7 +88,7 @@ impl Filter {
             Self::Compare(field, operator, bound) => field.number(issue).is_some_and(|own| operator.holds(own, *bound)),
             Self::Contains { field, words, is_wanted } => {
                 let mut texts = field.values(issue);
-                if matches!(field, Field::Comment | Field::Text) {
+                if issue.has_comments && matches!(field, Field::Comment | Field::Text) {
                     texts.extend(Comment::visible(issue, reader, Order::Rising)?.iter().map(|it| it.body.plain()));
                 }
                 !texts.is_empty() && words.are_in(&texts) == *is_wanted

@@ -35,6 +35,8 @@ pub struct Issue {
     pub points: Option<f64>,
     pub seconds_spent: u64,
     pub properties: Map<String, Value>,
+    /// These two stay set when such comments are deleted. They only spare reading the comments.
+    pub has_comments: bool,
     pub has_restricted_comments: bool,
     pub due: Option<Time>,
     pub created: Time,
@@ -143,6 +145,7 @@ impl Issue {
             points: None,
             seconds_spent: 0,
             properties: Map::new(),
+            has_comments: false,
             has_restricted_comments: false,
             due: None,
             created: now,

@@ -4,6 +4,7 @@ mod plan;
 mod token;
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use stagehost_replica_kit::records::{self, Order};
 use stagehost_replica_kit::{Page, Paged, Result};
@@ -14,6 +15,9 @@ pub use token::Token;
 use crate::jql::{Filter, Query, Sorting};
 use crate::model::Issue;
 use crate::site::Site;
+
+/// An index costs a store call an issue. Past this many, it is cheaper to read whole projects in batches.
+const MOST_LOOKUPS: usize = 10_000;
 
 type Issues<'a> = Box<dyn Iterator<Item = Result<Issue>> + 'a>;
 /// An issue after its position in the order.
@@ -47,49 +51,58 @@ impl<'a> Search<'a> {
         {
             return records::page(&only.name, *order, page);
         }
-        let total = self.count()?;
-        page.take(self.first(page.skip + page.size + 1, None)?.skip(page.skip), Some(total))
+        page.take(self.read(page, None)?.into_iter().map(Ok), Some(self.count()?))
     }
 
     /// The page that follows a position.
     pub fn page_after(&self, position: Option<&[String]>, size: usize) -> Result<Paged<Issue>> {
-        Page { skip: 0, size }.take(self.first(size + 1, position)?, None)
+        let page = Page { skip: 0, size };
+        page.take(self.read(page, position)?.into_iter().map(Ok), None)
     }
 
-    /// At least the first `wanted` matches after a position, in order.
-    fn first(&self, wanted: usize, after: Option<&[String]>) -> Result<Issues<'_>> {
-        if let Some(order) = self.source.order {
-            let streams = self.source.indexes.iter().map(|index| self.resume(index, order, after));
-            return Ok(self.matching(self.merge(streams.collect())));
+    /// The page's issues, and the next one if there is one.
+    fn read(&self, page: Page, after: Option<&[String]>) -> Result<Vec<Issue>> {
+        let Some(order) = self.source.order.filter(|_| page.skip < MOST_LOOKUPS) else { return self.sort(page, after) };
+        let streams = self.source.indexes.iter().map(|index| self.resume(index, order, after));
+        let mut candidates = self.merge(streams.collect());
+        let matches = self.matching(Box::new(candidates.by_ref().take(MOST_LOOKUPS)));
+        let found = matches.take(page.skip + page.size + 1).collect::<Result<Vec<_>>>()?;
+        match found.len() > page.skip + page.size || candidates.next().is_none() {
+            true => Ok(found.into_iter().skip(page.skip).collect()),
+            false => self.sort(page, after),
         }
-        let mut best: Vec<Placed> = Vec::new();
-        let trim = |best: &mut Vec<Placed>| {
+    }
+
+    /// As `read`, by going through every match.
+    fn sort(&self, page: Page, after: Option<&[String]>) -> Result<Vec<Issue>> {
+        let (mut best, wanted) = (Vec::new(), page.skip + page.size + 1);
+        let trim = |best: &mut Vec<(Vec<String>, String)>| {
             best.sort_by(|left, right| self.sorting.compare(&left.0, &right.0));
             best.truncate(wanted);
         };
         for issue in self.in_any_order() {
-            let placed = self.place(issue?);
-            if after.is_none_or(|after| self.sorting.compare(&placed.0, after).is_gt()) {
-                best.push(placed);
+            let (position, issue) = self.place(issue?);
+            if after.is_none_or(|after| self.sorting.compare(&position, after).is_gt()) {
+                best.push((position, issue.name()));
             }
             if best.len() / 2 > wanted {
                 trim(&mut best);
             }
         }
         trim(&mut best);
-        Ok(Box::new(best.into_iter().map(|(_, issue)| Ok(issue))))
+        best.iter().skip(page.skip).map(|(_, key)| self.site.issue(key)).collect()
     }
 
     fn in_any_order(&self) -> Issues<'_> {
-        let named = self.source.keys.iter().filter_map(|key| Issue::find(key).transpose());
-        let indexed = self.source.indexes.iter().flat_map(|index| -> Issues<'_> {
-            match index.project.as_ref().filter(|_| self.source.has_whole_projects) {
-                Some(project) => Box::new(records::under(&format!("issues/{project}/"), Order::Rising)),
-                None => Box::new(records::within(&index.name, Order::Rising)),
-            }
-        });
-        let (mut seen, may_repeat) = (std::collections::BTreeSet::new(), self.source.may_repeat);
-        let is_new = move |issue: &Result<Issue>| !may_repeat || issue.as_ref().map_or(true, |it| seen.insert(it.id));
+        let Source { indexes, keys, projects, size, has_whole_projects, .. } = &self.source;
+        if *has_whole_projects || *size > MOST_LOOKUPS {
+            let all = projects.iter().flat_map(|project| records::under(&format!("issues/{project}/"), Order::Rising));
+            return self.matching(Box::new(all));
+        }
+        let named = keys.iter().filter_map(|key| Issue::find(key).transpose());
+        let indexed = indexes.iter().flat_map(|index| records::within(&index.name, Order::Rising));
+        let mut seen = BTreeSet::new();
+        let is_new = move |issue: &Result<Issue>| issue.as_ref().map_or(true, |it| seen.insert(it.id));
         self.matching(Box::new(named.chain(indexed).filter(is_new)))
     }
 

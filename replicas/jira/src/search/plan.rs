@@ -21,7 +21,8 @@ pub struct Source {
     pub order: Option<Order>,
     /// Each of its issues matches, and is in it once.
     pub is_exact: bool,
-    pub may_repeat: bool,
+    /// The projects that a match can be in.
+    pub projects: Vec<String>,
     pub has_whole_projects: bool,
 }
 
@@ -60,9 +61,9 @@ pub fn choose(site: &Site, filters: &[Filter], sorting: &Sorting) -> Result<Sour
                 source(scopes.collect(), of_projects.len() + 1)?
             }
             Field::Sprint if !has_empty => {
-                let may_repeat = values.len() > 1;
+                // An issue may be in several, so their sizes do not add up.
                 let scopes = named().filter_map(|id| id.parse().ok()).map(Scope::Sprint);
-                Source { may_repeat, ..source(scopes.collect(), usize::from(!may_repeat))? }
+                source(scopes.collect(), usize::from(values.len() <= 1))?
             }
             Field::Parent if !has_empty => source(named().map(Scope::Children).collect(), 1)?,
             Field::Key => Source { keys: values.iter().cloned().collect(), size: values.len(), ..Source::default() },
@@ -74,7 +75,7 @@ pub fn choose(site: &Site, filters: &[Filter], sorting: &Sorting) -> Result<Sour
     let best = sources
         .into_iter()
         .min_by_key(|it| (it.order.is_none() && it.size > FEW && sorting.sequence().is_some(), it.size));
-    Ok(best.unwrap_or_default())
+    Ok(Source { projects: keys().map(str::to_owned).collect(), ..best.unwrap_or_default() })
 }
 
 /// An issue has a resolution just while its status is a done one.
