@@ -26,8 +26,9 @@ macro_rules! export {
 
         impl $crate::export::Guest for Component {
             fn list() -> ::std::string::String {
-                use $crate::export::{Effect, Kind, describe, list};
-                list(Kind::$kind, &[$(describe($name, $description, Effect::$effect, $function)),+])
+                // In full, since an import here would hide a tool's function of the same name.
+                let tools = [$($crate::export::describe($name, $description, $crate::export::Effect::$effect, $function)),+];
+                $crate::export::list($crate::export::Kind::$kind, &tools)
             }
 
             fn call(

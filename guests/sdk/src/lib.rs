@@ -49,6 +49,8 @@ mod echo;
 mod error;
 #[doc(hidden)]
 pub mod export;
+#[doc(hidden)]
+pub mod migrate;
 mod schema;
 
 pub use arguments::{Arguments, NoArguments};

@@ -40,8 +40,17 @@ pub fn summary(entry: &Entry) -> String {
     let events: Vec<&str> = entry.events.iter().filter_map(|event| event["type"].as_str()).collect();
     let request =
         entry.effects.last().map(|effect| (effect.request["method"].as_str(), effect.request["url"].as_str()));
-    let detail = match (entry.result["error"].as_str(), request) {
+    let error = &entry.result["error"];
+    let of_a_service = error["message"].as_str().map(|message| match error["status"].as_u64() {
+        Some(status) => format!("{status} {message}"),
+        None => message.to_owned(),
+    });
+    let detail = match (error.as_str().or(of_a_service.as_deref()), request) {
         _ if !events.is_empty() => format!("-> {}", events.join(", ")),
+        (error, _) if let Some(request) = request_to_a_service(entry) => {
+            let status = entry.result["status"].as_u64().map(|status| format!(" {status}")).unwrap_or_default();
+            format!("{request}{status} {}", error.unwrap_or_default())
+        }
         (Some(error), _) => error.to_owned(),
         (_, Some((Some(method), Some(url)))) => format!("{method} {url}"),
         _ => String::new(),
@@ -49,4 +58,19 @@ pub fn summary(entry: &Entry) -> String {
     let Entry { seq, actor, tool, status, .. } = entry;
     let line = format!("{seq:>4}  {}  {actor:<10}  {tool:<16}  {status:<8}  {place}  {detail}", timestamp(entry.at));
     one_line(line.trim_end(), 200)
+}
+
+/// As in `GET /user`, or a repository's path for Git.
+fn request_to_a_service(entry: &Entry) -> Option<String> {
+    let (service, text) = (&entry.connection["service"], |name: &str| entry.arguments[name].as_str());
+    let Some((method, _)) = service["http"]["route"].as_str().and_then(|route| route.split_once(' ')) else {
+        return match (service.is_object(), entry.tool.ends_with("_request")) {
+            (true, _) => text("path").map(str::to_owned),
+            // It fitted no route.
+            (false, true) => Some(format!("{} {}", text("method")?, text("path")?)),
+            (false, false) => None,
+        };
+    };
+    let (path, query) = (service["http"]["path"].as_str()?, service["http"]["query"].as_str()?);
+    Some(format!("{method} {path}{}{query}", if query.is_empty() { "" } else { "?" }))
 }

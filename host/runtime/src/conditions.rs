@@ -1,10 +1,11 @@
 //! What an operator can set on an environment: whether it is frozen, whether it reaches outside, and its clock.
 
+mod virtual_time;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use stagehost_process::run::timestamp;
 use stagehost_store::{Digest, View};
 
 use crate::state::keys;
@@ -13,7 +14,7 @@ use crate::{Environment, Error, Result, refuse};
 /// Where a virtual clock starts, and the time that seeds see: 2026-01-01.
 pub(crate) const EPOCH: i64 = 1_767_225_600_000;
 /// The start of the year 9000, which leaves room for any deadline.
-const LATEST: i64 = 221_845_392_000_000;
+pub(crate) const LATEST: i64 = 221_845_392_000_000;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -71,24 +72,6 @@ impl Environment {
     pub fn set_connected(self: &Arc<Self>, operator: &str, is_connected: bool) -> Result<()> {
         let tool = if is_connected { "env-connect" } else { "env-disconnect" };
         self.amend(operator, tool, |it| it.is_isolated = !is_connected)
-    }
-
-    /// Moves a virtual clock, and gives the time that it then shows. Deadlines fire as work that is due.
-    pub fn advance(self: &Arc<Self>, operator: &str, duration: &str) -> Result<String> {
-        let by = stagehost_process::expression::parse_duration(duration).map_err(Error::Setup)?.as_millis();
-        let by = i64::try_from(by).ok().filter(|by| (0..LATEST - self.now()).contains(by));
-        let by = by.ok_or_else(|| {
-            Error::Setup(format!("The clock cannot move by {duration}: it only goes forward, to the year 9000."))
-        })?;
-        self.operate(operator, "env-advance", json!({ "milliseconds": by }), |commit| {
-            let Some(clock) = &mut commit.conditions.clock else {
-                return refuse("This environment's clock is the real one. One made with --seed has a virtual clock.");
-            };
-            clock.now += by;
-            let now = timestamp(clock.now);
-            commit.save_conditions();
-            Ok(now)
-        })
     }
 
     fn amend(self: &Arc<Self>, operator: &str, tool: &str, change: impl FnOnce(&mut Conditions)) -> Result<()> {

@@ -9,14 +9,13 @@ use serde_json::json;
 use stagehost_process::Process;
 use stagehost_process::run::Run;
 use stagehost_sandbox::{Outside, STATE_FOLDERS, Variables, World};
-use stagehost_store::{Digest, Entry, Filter, Origin, Scan, Sqlite, Status, Store, View, decode, encode};
+use stagehost_store::{Digest, Entry, Filter, Origin, Scan, Sqlite, Status, Store, View, decode};
 use tokio::sync::watch;
 
 use crate::Result;
 use crate::conditions::Conditions;
-use crate::deployment::{Deployment, Draft, Manifest};
-use crate::host::{DEFAULT_ENVIRONMENT, Local, Shared};
-use crate::services::{self, Service};
+use crate::deployment::{Deployment, Manifest};
+use crate::host::{BEING_MADE, DEFAULT_ENVIRONMENT, Local, Shared};
 use crate::state::{Commit, each_document, keys};
 
 /// The actor of entries that nobody called for.
@@ -29,6 +28,8 @@ pub struct Environment {
     pub(crate) is_throw_away: bool,
     /// Only the `default` environment writes the project's folder.
     pub(crate) writes_folder: bool,
+    /// It only prepares the starting state of another.
+    pub(crate) is_being_made: bool,
     /// The work that threads of this process have taken on.
     pub(crate) leases: Mutex<HashSet<String>>,
     /// Whose turn it is to commit a component's call, so that one which lost a race wins the next.
@@ -50,6 +51,7 @@ impl Environment {
             store,
             is_throw_away: name.is_none(),
             writes_folder: name == Some(DEFAULT_ENVIRONMENT),
+            is_being_made: name == Some(BEING_MADE),
             leases: Mutex::default(),
             turns: Mutex::default(),
             deployment: Mutex::default(),
@@ -91,6 +93,10 @@ impl Environment {
         Some(self.virtual_time.load(Ordering::Relaxed)).filter(|time| *time > 0).unwrap_or_else(crate::real_time)
     }
 
+    pub(crate) fn has_a_virtual_clock(&self) -> bool {
+        self.virtual_time.load(Ordering::Relaxed) > 0
+    }
+
     /// Reading them is also how this process learns that another has moved the clock.
     pub(crate) fn conditions(&self, view: &dyn View) -> Result<Conditions> {
         let conditions = Conditions::of(view)?;
@@ -100,9 +106,9 @@ impl Environment {
 
     /// Where the random bytes of the call `what` come from.
     pub(crate) fn seed_for(&self, what: impl FnOnce() -> String) -> Result<String> {
-        match self.virtual_time.load(Ordering::Relaxed) {
-            0 => crate::new_seed(),
-            _ => self.conditions(&*self.store.read()?)?.seed_for(what),
+        match self.has_a_virtual_clock() {
+            false => crate::new_seed(),
+            true => self.conditions(&*self.store.read()?)?.seed_for(what),
         }
     }
 
@@ -129,35 +135,6 @@ impl Environment {
         let view = self.store.read()?;
         let Some(digest) = view.json(keys::DEPLOYMENT)? else { return Ok(Manifest::default()) };
         Ok(decode("deployment", &view.known_blob(&digest)?)?)
-    }
-
-    /// Makes `draft` the active deployment unless it already is, and in the same commit fills its new services.
-    pub(crate) fn activate(self: &Arc<Self>, draft: &Draft, services: &[Service]) -> Result<()> {
-        let digest = Digest::of(&encode(&draft.manifest));
-        let is_new = |view: &dyn View| view.json(keys::DEPLOYMENT).map(|active| active.as_ref() != Some(&digest));
-        let (looks_new, stored) = self.store.read().map(|view| (is_new(&*view), services::stored(&*view)))?;
-        let (looks_new, stored) = (looks_new? || draft.has_new_services, stored?);
-        let mut seeded = None;
-        if looks_new && (draft.has_new_services || services.iter().any(|service| service.seed.is_some())) {
-            let manifest = Manifest { skills: Default::default(), ..draft.manifest.clone() };
-            let deployment = Deployment::of(manifest, digest.clone(), &*self.store.read()?, &self.shared.library)?;
-            seeded = Some(self.seed(&Arc::new(deployment), services)?);
-        }
-        // Looked at again under the lock, since another process may be deploying the same files.
-        if let Some(mut commit) =
-            looks_new.then(|| Commit::begin(self, HOST, "deploy", Origin::Operator)).transpose()?
-            && (is_new(commit.view())? || services::stored(commit.view())?.is_none() && draft.has_new_services)
-        {
-            if let Some(seeded) = seeded.filter(|_| services::stored(commit.view()).is_ok_and(|now| now == stored)) {
-                seeded.add_to(&mut commit)?;
-            }
-            commit.deploy(draft)?;
-            let Manifest { skills, components, .. } = &draft.manifest;
-            commit.entry.arguments =
-                json!({ "skills": Vec::from_iter(skills.keys()), "components": Vec::from_iter(components.keys()) });
-            commit.finish(Status::Ok, json!({ "deployment": digest }))?;
-        }
-        self.deployment(&*self.store.read()?).map(drop)
     }
 
     /// The version of its process that `run` has pinned.

@@ -20,6 +20,8 @@ use crate::services::{self, Service, template};
 use crate::{Environment, Error, Result};
 
 pub(crate) const DEFAULT_ENVIRONMENT: &str = "default";
+/// No name that a user can give.
+pub(crate) const BEING_MADE: &str = "(new)";
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 /// How long files have to stay as they are before they are read, and how often that is waited for at most.
 const SETTLING: (Duration, u32) = (Duration::from_millis(25), 40);
@@ -97,7 +99,7 @@ impl Host {
         built_ins: &'static [BuiltIn],
         reactor: tokio::runtime::Handle,
     ) -> Result<Arc<Self>> {
-        Self::on(root.to_owned(), ("new", Sqlite::in_memory()?, None), Some(services), built_ins, reactor)
+        Self::on(root.to_owned(), (BEING_MADE, Sqlite::in_memory()?, None), Some(services), built_ins, reactor)
     }
 
     fn on(
@@ -261,9 +263,11 @@ impl Host {
             _ => None,
         };
         let (is_new, services) = (new.is_some(), new.or(stored).unwrap_or_default());
-        let draft = Draft::of(project, (&services, is_new), &environment.manifest()?, &shared.library, &servers)?;
-        environment.activate(&draft, &services)?;
-        deployed.problems = draft.problems;
+        let named = settings.template.as_ref().filter(|_| environment.writes_folder && !is_new);
+        let unapplied = named.and_then(|named| template::unapplied(&self.root, named, &services));
+        let mut draft = Draft::of(project, (&services, is_new), &environment.manifest()?, &shared.library, &servers)?;
+        environment.activate(&mut draft, &services)?;
+        deployed.problems = draft.problems.into_iter().chain(unapplied).collect();
         Ok(())
     }
 

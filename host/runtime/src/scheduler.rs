@@ -164,13 +164,15 @@ pub(crate) fn due_work(environment: &Environment, view: &dyn View, limit: usize)
     if environment.conditions(view)?.is_frozen {
         return Ok(due);
     }
+    let first = environment.first_in_line(view)?.map(|(_, first)| first);
     for document in
         each_document(view, Scan { end: keys::work(environment.now() + 1, ""), ..Scan::under(keys::WORK, 64) })
     {
         let (key, value) = document?;
         let work: Work = decode(&key, &value)?;
         let is_here = environment.leases.lock().contains(&work.id());
-        if !is_here && is_free(view, &work.id())? {
+        let is_behind = matches!(work, Work::Opening(_)) && first.as_ref().is_some_and(|first| *first != work);
+        if !is_here && !is_behind && is_free(view, &work.id())? {
             due.push(work);
         }
         if due.len() >= limit {

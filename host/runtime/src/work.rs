@@ -63,6 +63,7 @@ fn step(held: &Arc<Held>) -> Result<Next> {
     };
     let process = run.as_ref().map(|(run, _)| environment.process_of(run, &*view)).transpose()?.flatten();
     let (is_ours, is_frozen) = (held.is_still_ours(&*view)?, environment.conditions(&*view)?.is_frozen);
+    let is_behind = environment.first_in_line(&*view)?.is_some_and(|(_, first)| first != held.work);
     drop(view);
     if !is_ours {
         return Ok(Next::Rest);
@@ -79,6 +80,10 @@ fn step(held: &Arc<Held>) -> Result<Next> {
     else {
         return held.release().map(|()| Next::Rest);
     };
+    // An actor who waits for a completion's jobs does not queue.
+    if is_behind && (opening.kind != Kind::Interface || opening.attempt.is_none()) {
+        return held.release().map(|()| Next::Rest);
+    }
     if let Some(call) = next_call(&process, run, opening, now).filter(|_| !opening.has_expired(now)) {
         return Flight::for_job(held, (run, opening), call, now)?.run().map(|(_, next)| next);
     }
@@ -178,6 +183,9 @@ impl Environment {
     /// Works on a run until it has no automation pending, waiting up to `patience` for retries and other
     /// processes. Says whether it came to rest.
     pub fn finish_automation(self: &Arc<Self>, run: &str, patience: Duration) -> Result<bool> {
+        if self.has_a_virtual_clock() {
+            return self.work_off_the_line(patience);
+        }
         let (deadline, mut last) = (Instant::now() + patience, None::<Run>);
         loop {
             let Some(current) = load_run(&*self.store.read()?, run)? else { return Ok(true) };

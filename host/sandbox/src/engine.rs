@@ -9,6 +9,7 @@ use stagehost_store::Digest;
 use wasmtime::component::{HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
+use crate::bindings::migrating::MigratingIndices;
 use crate::bindings::{Job, JobIndices};
 use crate::cache::Cache;
 use crate::foreign::Functions;
@@ -16,6 +17,7 @@ use crate::instance::Guest;
 use crate::{Effects, Listing};
 
 const OUR_TOOLS: &str = "stagehost:component/tools";
+const OUR_MIGRATE: &str = "stagehost:component/migrate";
 /// How many calls run at once. Others wait their turn.
 const CONCURRENT_CALLS: u32 = 64;
 /// How deep jobs may call one another, counting the first.
@@ -43,6 +45,7 @@ pub struct Component {
 pub(crate) struct Linked {
     pub pre: InstancePre<Guest>,
     pub exports: Exports,
+    pub migrate: Option<MigratingIndices>,
 }
 
 pub(crate) enum Exports {
@@ -104,6 +107,7 @@ impl Sandbox {
             return Err(format!("its list of tools has version {}, which needs a later Stagehost", listing.version));
         }
         listing.warnings.clear();
+        listing.migrates = self.link(component)?.migrate.is_some();
         listing.tools.iter_mut().for_each(|tool| tool.output_schema = None);
         Ok(listing)
     }
@@ -123,12 +127,13 @@ impl Sandbox {
             let linker = self.linker.get_or_init(|| linker(&self.engine).map_err(|error| format!("{error:#}")));
             let misfit = |error| format!("it does not fit this host: {error:#}");
             let pre = linker.as_ref()?.instantiate_pre(&code).map_err(misfit)?;
-            let is_ours = code.component_type().exports(&self.engine).any(|(name, _)| name.starts_with(OUR_TOOLS));
-            let exports = match is_ours {
+            let has = |ours| code.component_type().exports(&self.engine).any(|(name, _)| name.starts_with(ours));
+            let migrate = has(OUR_MIGRATE).then(|| MigratingIndices::new(&pre)).transpose().map_err(misfit)?;
+            let exports = match has(OUR_TOOLS) {
                 true => Exports::Tools(JobIndices::new(&pre).map_err(misfit)?),
                 false => Exports::Functions(Functions::of(&code, &wasm)),
             };
-            Ok(Linked { pre, exports })
+            Ok(Linked { pre, exports, migrate })
         });
         linked.as_ref().map_err(Clone::clone)
     }

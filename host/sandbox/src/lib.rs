@@ -31,4 +31,8 @@ mod bindings {
         imports: { default: trappable },
         exports: { default: async },
     });
+
+    pub mod migrating {
+        wasmtime::component::bindgen!({ path: "../../wit", world: "migrating", exports: { default: async } });
+    }
 }

@@ -16,6 +16,9 @@ pub struct Listing {
     pub version: u32,
     pub kind: Kind,
     pub tools: Vec<Declared>,
+    /// It exports `migrate`. Only the host sets it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub migrates: bool,
     /// What the host found wrong, short of refusing the component.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
 
 use crate::{Error, Result};
@@ -13,7 +14,8 @@ pub struct LegacyEvent {
     /// JSON text.
     pub payload: String,
     pub timestamp: String,
-    pub run: Option<String>,
+    /// Empty if it has none.
+    pub run: String,
 }
 
 /// A todo that someone has claimed and not completed.
@@ -31,18 +33,17 @@ pub fn read(path: &Path) -> Result<(Vec<LegacyEvent>, Vec<LegacyClaim>)> {
 
 fn read_tables(path: &Path) -> rusqlite::Result<(Vec<LegacyEvent>, Vec<LegacyClaim>)> {
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let text = |row: &Row<'_>, column: &str| row.get::<_, Option<String>>(column).map(Option::unwrap_or_default);
     // Later releases renamed the column.
     let run = |row: &Row<'_>, old: &str| text(row, old).or_else(|_| text(row, "correlationId"));
-    let mut events = database.prepare("SELECT CAST(id AS TEXT) AS idText, * FROM events ORDER BY sequence")?;
+    let mut events = database.prepare("SELECT * FROM events ORDER BY sequence")?;
     let events = events.query_map([], |row| {
         Ok(LegacyEvent {
-            id: text(row, "idText")?,
+            id: text(row, "id")?,
             name: text(row, "type")?,
             source: text(row, "source")?,
             payload: text(row, "payload")?,
             timestamp: text(row, "timestamp")?,
-            run: Some(run(row, "sessionId")?),
+            run: run(row, "sessionId")?,
         })
     })?;
     let events = events.collect::<rusqlite::Result<_>>()?;
@@ -58,4 +59,14 @@ fn read_tables(path: &Path) -> rusqlite::Result<(Vec<LegacyEvent>, Vec<LegacyCla
         })
     })?;
     Ok((events, claims.collect::<rusqlite::Result<_>>()?))
+}
+
+/// SQLite lets any column hold any type.
+fn text(row: &Row<'_>, column: &str) -> rusqlite::Result<String> {
+    Ok(match row.get_ref(column)? {
+        ValueRef::Null => String::new(),
+        ValueRef::Integer(number) => number.to_string(),
+        ValueRef::Real(number) => number.to_string(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+    })
 }

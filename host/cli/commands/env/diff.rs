@@ -65,6 +65,11 @@ fn compare(path: &str, before: &Value, after: &Value, lines: &mut Vec<String>) {
                 compare(format!("{path}.{name}").trim_start_matches('.'), &before[name], &after[name], lines);
             }
         }
+        (Value::Array(old), Value::Array(new)) => {
+            for index in 0..old.len().max(new.len()) {
+                compare(&format!("{path}[{index}]"), &before[index], &after[index], lines);
+            }
+        }
         _ => {
             let [before, after] = [before, after].map(|value| one_line(&value.to_string(), WIDTH / 3));
             lines.push(format!("    {path}{}{before} -> {after}", if path.is_empty() { "" } else { ": " }));

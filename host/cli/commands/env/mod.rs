@@ -54,6 +54,7 @@ pub enum Action {
         #[arg(value_name = "ENV")]
         environment: String,
         /// Such as 90m, 24h or 3d
+        #[arg(allow_hyphen_values = true)]
         duration: String,
     },
     /// Write an environment or a snapshot as a file. Equal states give equal bytes
@@ -84,15 +85,24 @@ pub fn execute(action: Action, options: &Options) -> Result<Answer> {
         Action::Import { name, file } => all.import(&name, &file).map(|warnings| made(name, warnings))?,
         Action::Snapshot { environment, name } => all.snapshot(&environment, &name).map(|()| name)?,
         Action::Freeze { name } => change(name, &|it| it.set_frozen(operator, true))?,
-        Action::Thaw { name } => change(name, &|it| it.set_frozen(operator, false))?,
+        Action::Thaw { name } => {
+            let host = options.open_environment(&options.project, &name)?;
+            host.environment().set_frozen(operator, false)?;
+            // A migration or a seed may have waited for this.
+            host.reload().map(|()| name)?
+        }
         Action::Connect { name } => change(name, &|it| it.set_connected(operator, true))?,
         Action::Disconnect { name } => change(name, &|it| it.set_connected(operator, false))?,
-        Action::Advance { environment, duration } => {
-            change(environment, &|it| it.advance(operator, &duration).and_then(|_| it.catch_up()))?
-        }
+        Action::Advance { environment, duration } => change(environment, &|it| it.advance(operator, &duration))?,
         Action::List => return show(&all.list()?, options.json, true),
         Action::Diff { a, b } => return diff::execute(&all, (&a, &b), options.json),
-        Action::Export { environment, output } => return export(&all, &environment, &output).map(|()| Answer::Yes),
+        Action::Export { environment, output } => {
+            export(&all, &environment, &output)?;
+            if options.json && output != Path::new("-") {
+                print(json!({ "exported": environment, "file": output.to_string_lossy() }))?;
+            }
+            return Ok(Answer::Yes);
+        }
         Action::Delete { name } => {
             all.delete(&name)?;
             print(if options.json { json!({ "deleted": name }).to_string() } else { format!("Deleted {name}.") })?;
@@ -108,8 +118,14 @@ fn show(all: &[EnvironmentInfo], as_json: bool, as_a_list: bool) -> Result<Answe
         return Ok(Answer::Yes);
     }
     let width = all.iter().map(|it| it.name.len()).max().unwrap_or(0);
-    for EnvironmentInfo { name, sort, services, conditions, .. } in all {
+    for EnvironmentInfo { name, sort, services, live, conditions, .. } in all {
         let is_a_snapshot = *sort == Sort::Snapshot;
+        let reached = |id: &String| {
+            let Some(live) = live.get(id) else { return id.clone() };
+            let secret = live["secret"].as_str().map(|name| format!(" with {name}")).unwrap_or_default();
+            format!("{id} (live at {}{secret})", live["url"].as_str().unwrap_or_default())
+        };
+        let services: Vec<_> = services.iter().map(reached).collect();
         let notes = [
             Some(if services.is_empty() { "no services".to_owned() } else { services.join(", ") }),
             conditions.origin.as_ref().map(|origin| format!("from {origin}")),
@@ -118,7 +134,7 @@ fn show(all: &[EnvironmentInfo], as_json: bool, as_a_list: bool) -> Result<Answe
             (conditions.is_isolated && !is_a_snapshot).then(|| "not connected".to_owned()),
         ];
         let (sort, notes) = (if is_a_snapshot { "snapshot" } else { "environment" }, notes.into_iter().flatten());
-        print(one_line(&format!("{name:width$}  {sort:11}  {}", Vec::from_iter(notes).join("; ")), 400))?;
+        print(one_line(&format!("{name:width$}  {sort:11}  {}", Vec::from_iter(notes).join("; ")), usize::MAX))?;
     }
     Ok(Answer::Yes)
 }
@@ -131,6 +147,12 @@ fn export(all: &Environments, name: &str, path: &Path) -> Result<()> {
         return Ok(out.flush()?);
     }
     let unwritable = || format!("{} cannot be written", path.display());
+    // A pipe or a device is written to, and never replaced.
+    if path.metadata().is_ok_and(|file| !file.is_file()) {
+        let mut out = BufWriter::new(std::fs::File::create(path).with_context(unwritable)?);
+        all.export(name, &mut out)?;
+        return out.flush().with_context(unwritable);
+    }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut out = BufWriter::new(tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?);
     all.export(name, &mut out)?;

@@ -62,6 +62,11 @@ impl Flight {
             }
             fail(contended(), aftermath);
         }
+        if aftermath.writes_anything()
+            && let Some(name) = environment.deployment(commit.view())?.has_outgrown(aftermath)
+        {
+            fail(format!("{name} was upgraded while the call ran. Call it again."), aftermath);
+        }
         let writes =
             aftermath.writes(commit.view())?.unwrap_or_else(|why| (fail(why, aftermath), Default::default()).1);
         if let Standing::Refused(refusal) = standing {

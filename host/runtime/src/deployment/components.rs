@@ -103,7 +103,8 @@ pub(super) fn built_in_entry(
 
 pub(super) fn entry(origin: ConnectorOrigin, code: Digest, listing: Listing, grants: Grants) -> ComponentEntry {
     let tools = listing.tools.into_iter().map(|tool| (String::new(), tool)).collect();
-    ComponentEntry { origin, code, kind: listing.kind, grants, has_policy_file: false, service: None, tools }
+    let Listing { kind, migrates, .. } = listing;
+    ComponentEntry { origin, code, kind, grants, has_policy_file: false, migrates, service: None, tools }
 }
 
 /// Lists grow, and any other value is replaced.

@@ -34,6 +34,9 @@ pub(crate) struct ComponentEntry {
     pub kind: Kind,
     pub grants: Grants,
     pub has_policy_file: bool,
+    /// Its code exports `migrate`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub migrates: bool,
     /// A replica has tools only as a service.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service: Option<ServiceEntry>,
@@ -126,7 +129,7 @@ impl ComponentEntry {
 
 impl Manifest {
     /// A tool keeps the name that it had, so adding a component never renames another's tools.
-    fn assign_names(&mut self, earlier: &Manifest, of_slices: &BTreeSet<String>) {
+    pub(super) fn assign_names(&mut self, earlier: &Manifest, of_slices: &BTreeSet<String>) {
         let mut taken: BTreeSet<String> = tools::names().map(String::from).collect();
         let mut components: Vec<_> = self.components.iter_mut().filter(|(_, entry)| entry.has_tools()).collect();
         components.sort_by_key(|(_, entry)| entry.origin);

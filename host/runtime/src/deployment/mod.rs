@@ -1,5 +1,6 @@
 //! What an environment runs: processes, components, grants, the gate and the names of tools.
 
+mod activation;
 mod components;
 mod library;
 mod manifest;
@@ -7,6 +8,7 @@ mod names;
 mod schemas;
 mod servers;
 mod services;
+mod stores;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

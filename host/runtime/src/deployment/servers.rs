@@ -45,7 +45,7 @@ impl Draft {
             warn(format!("the server {name} did not start: {why}"), "Check its settings. It will be tried again.");
         }
         let kind = if settings.expose { Kind::Connector } else { Kind::Job };
-        let listing = |tools| Listing { version: 1, kind, tools, warnings: Vec::new() };
+        let listing = |tools| Listing { version: 1, kind, tools, migrates: false, warnings: Vec::new() };
         let mut check = |tools, what: &str| {
             let unusable = |why| warn(format!("{what} of the server {name} cannot be used: {why}"), "Mend the server.");
             usable(listing(tools)).map_err(unusable).ok()

@@ -8,9 +8,9 @@ use stagehost_sandbox::{Binding, Kind};
 use super::components::built_in_entry;
 use super::library::Library;
 use super::manifest::{ComponentEntry, Draft};
-use crate::Result;
-use crate::project::Connector;
+use crate::project::{CONNECTORS, Connector};
 use crate::services::{self, Live, Service};
+use crate::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ServiceEntry {
@@ -72,7 +72,10 @@ impl Draft {
 
     fn report_missing(&mut self, service: &Service, library: &Library) -> Result<()> {
         let replicas = library.built_ins().iter().filter(|(it, _)| it.is_replica).map(|(it, _)| it.name);
-        let warning = service.missing(replicas, self.has_new_services)?;
+        let file = format!("{CONNECTORS}/{}.", service.plugin);
+        let why_it_is_missing = self.problems.iter().find(|problem| problem.file.starts_with(&file));
+        let warning = service.missing(replicas, self.has_new_services);
+        let warning = warning.map_err(|error| why_it_is_missing.map_or(error, |it| Error::Setup(it.to_string())))?;
         // One that was never there is mentioned when the environment is made, and not by every command after that.
         self.problems.extend((self.has_new_services || service.seed.is_none()).then_some(warning));
         Ok(())

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use stagehost_process::run::Run;
-use stagehost_store::{Digest, Document, Scan, View, decode, encode};
+use stagehost_store::{Digest, Document, Origin, Scan, View, decode, encode};
 
-use super::files::Sink;
+use super::files::{CREATE, Sink};
 use crate::calls::ComponentCall;
 use crate::conditions::Conditions;
 use crate::state::{each_document, keys};
@@ -13,7 +13,7 @@ use crate::work::Work;
 use crate::{Error, Result};
 
 /// Every other key is about the project or the machine, and is made anew.
-const FOLDERS: [&str; 12] = [
+const FOLDERS: [&str; 13] = [
     "call/",
     "cursor/",
     "data/",
@@ -21,6 +21,7 @@ const FOLDERS: [&str; 12] = [
     "file/",
     "following/",
     "git/",
+    "layout/",
     "run/",
     "todo/",
     "unlock/",
@@ -30,7 +31,7 @@ const FOLDERS: [&str; 12] = [
 
 pub(super) type Documents<'a> = Box<dyn Iterator<Item = Result<Document>> + 'a>;
 
-pub(super) fn is_carried(key: &str) -> bool {
+fn is_carried(key: &str) -> bool {
     key == keys::SERVICES || key == keys::CONDITIONS || FOLDERS.iter().any(|folder| key.starts_with(folder))
 }
 
@@ -45,6 +46,10 @@ pub(super) fn at(view: &dyn View, seq: u64) -> Result<Documents<'static>> {
     let head = view.head()?;
     if !(1..=head).contains(&seq) {
         return Err(Error::Setup(format!("--at {seq} is no entry: the journal has 1 to {head}.")));
+    }
+    // A large starting state takes several entries, and is whole only after the last.
+    if view.entry(seq + 1)?.is_some_and(|next| next.tool == CREATE && next.origin == Origin::Operator) {
+        return Err(Error::Setup(format!("--at {seq} is in the middle of its making. Give the last {CREATE} entry.")));
     }
     let mut state = BTreeMap::new();
     for seq in 1..=seq {

@@ -1,12 +1,15 @@
 //! How two states differ, in the terms of those who made them: records, refs, files and runs.
 
 use std::cmp::Ordering;
+use std::path::{Component, Path};
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use stagehost_sandbox::MAX_FILE_BYTES;
 use stagehost_store::{Digest, Document, Scan, View, decode};
 
 use crate::Result;
+use crate::project::read_bytes;
 use crate::services::{self, Service};
 use crate::state::{each_document, keys};
 
@@ -25,10 +28,20 @@ pub struct Change {
 }
 
 /// Hands over each change, by key.
-pub(super) fn compare(one: &dyn View, other: &dyn View, take: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
+pub(super) fn compare(
+    root: &Path,
+    one: &dyn View,
+    other: &dyn View,
+    take: &mut dyn FnMut(Change) -> Result<()>,
+) -> Result<()> {
     let mut report = |key: &str, before: Option<&[u8]>, after: Option<&[u8]>| -> Result<()> {
         let Some((kind, owner, name)) = classify(key) else { return Ok(()) };
-        let show = |bytes: Option<&[u8]>| bytes.map(|bytes| show(kind, key, bytes)).transpose();
+        let show = |bytes: Option<&[u8]>| match bytes {
+            // A mark comes before a file's content, and a file that was removed has neither.
+            Some(kept) if kind == "file" => Ok(kept.get(1..).map(as_it_is)),
+            None if kind == "file" => Ok(in_the_project(root, name).as_deref().map(as_it_is)),
+            _ => bytes.map(|bytes| show(kind, key, bytes)).transpose(),
+        };
         let (before, after) = (show(before)?, show(after)?);
         if before == after { Ok(()) } else { take(Change { kind, owner, key: name.to_owned(), before, after }) }
     };
@@ -81,17 +94,10 @@ fn classify(key: &str) -> Option<(&'static str, Option<String>, &str)> {
 }
 
 fn show(kind: &str, key: &str, bytes: &[u8]) -> Result<Value> {
-    let as_it_is = |bytes: &[u8]| {
-        let text = || str::from_utf8(bytes).ok().map(Value::from);
-        let summary = || json!({ "bytes": bytes.len(), "sha256": Digest::of(bytes) });
-        serde_json::from_slice(bytes).ok().or_else(text).unwrap_or_else(summary)
-    };
     Ok(match kind {
         "ref" => String::from_utf8_lossy(bytes).into(),
         // Its name is its content.
         "object" => true.into(),
-        // A mark comes before a file's content, and a file that was removed has neither.
-        "file" => bytes.get(1..).map_or(Value::Null, as_it_is),
         "run" => crate::tools::describe_run(&decode(key, bytes)?),
         "service" => {
             let services = decode::<Vec<Service>>(key, bytes)?.into_iter();
@@ -99,4 +105,16 @@ fn show(kind: &str, key: &str, bytes: &[u8]) -> Result<Value> {
         }
         _ => as_it_is(bytes),
     })
+}
+
+fn as_it_is(bytes: &[u8]) -> Value {
+    let text = || str::from_utf8(bytes).ok().map(Value::from);
+    let summary = || json!({ "bytes": bytes.len(), "sha256": Digest::of(bytes) });
+    serde_json::from_slice(bytes).ok().or_else(text).unwrap_or_else(summary)
+}
+
+/// What an environment sees of a file that it has not written. An image chose the path, so `.env` is not read.
+fn in_the_project(root: &Path, path: &str) -> Option<Vec<u8>> {
+    let is_plain = |part| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
+    Path::new(path).components().all(is_plain).then(|| read_bytes(root, path, MAX_FILE_BYTES).ok())??
 }

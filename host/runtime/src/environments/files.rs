@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::Serialize;
 use serde_json::json;
@@ -13,6 +13,10 @@ use crate::environment::HOST;
 use crate::project::STATE;
 use crate::{Error, Result};
 
+/// The tool of the entries that hold a starting state.
+pub(super) const CREATE: &str = "env-create";
+/// After this long, an unfinished file is one that a kill has left.
+const STALE: Duration = Duration::from_secs(24 * 60 * 60);
 const LONGEST_NAME: usize = 63;
 /// How much of a starting state one entry carries.
 const ENTRY_BYTES: usize = 4 << 20;
@@ -95,7 +99,9 @@ impl Slot {
             let store = Sqlite::open(scratch)?;
             let mut sink = Sink { transaction: store.write()?, origin, pending: Writes::new(), bytes: 0 };
             fill(&mut sink)?;
-            sink.flush()?;
+            if !sink.pending.is_empty() {
+                sink.flush()?;
+            }
             Ok(sink.transaction.commit(Durability::Lazy)?)
         })
     }
@@ -107,17 +113,20 @@ impl Slot {
 
     fn make(&self, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
         let (folder, failed) = (self.path.parent().unwrap_or(&self.path), |error| failure(&self.path, &error));
-        fs::create_dir_all(folder).map_err(failed)?;
-        let scratch = Scratch(folder.join(format!(".{}.new", crate::new_seed()?)));
+        let unfinished = folder.with_file_name("unfinished");
+        [folder, &unfinished].into_iter().try_for_each(fs::create_dir_all).map_err(failed)?;
+        sweep(&unfinished, SystemTime::now() - STALE);
+        let scratch = Scratch(unfinished.join(format!("{}.new", crate::new_seed()?)));
         write(&scratch.0)?;
         // SQLite folds its log in when it closes, unless the disk is full.
         if scratch.0.with_extension("new-wal").exists() {
             return Err(failed(io::ErrorKind::StorageFull.into()));
         }
         File::options().write(true).open(&scratch.0).and_then(|file| file.sync_all()).map_err(failed)?;
-        if !self.path.exists() {
+        let log = self.path.with_extension("db-wal");
+        if log.exists() && !self.path.exists() {
             // Left by a deletion that was cut short, it would be taken for the new file's.
-            drop(fs::remove_file(self.path.with_extension("db-wal")));
+            drop(fs::remove_file(log));
         }
         // Unlike a rename, a link never replaces what another process has just made.
         match fs::hard_link(&scratch.0, &self.path) {
@@ -156,7 +165,7 @@ impl Sink<'_> {
             seq: self.transaction.head()? + 1,
             at: crate::real_time(),
             actor: HOST.into(),
-            tool: "env-create".into(),
+            tool: CREATE.into(),
             origin: Origin::Operator,
             arguments: json!({ "from": self.origin }),
             ..Entry::default()
@@ -172,6 +181,13 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         ["new", "new-wal", "new-shm"].iter().for_each(|ending| drop(fs::remove_file(self.0.with_extension(ending))));
     }
+}
+
+/// Removes the files that were last written before `time`.
+pub(super) fn sweep(folder: &Path, time: SystemTime) {
+    let is_older = |file: &fs::DirEntry| file.metadata().and_then(|it| it.modified()).is_ok_and(|last| last < time);
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.filter(is_older).for_each(|file| drop(fs::remove_file(file.path())));
 }
 
 fn folder(root: &Path, sort: Sort) -> PathBuf {

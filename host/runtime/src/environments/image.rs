@@ -5,10 +5,13 @@ use std::io::{BufRead, Read, Write};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+use stagehost_process::Problem;
 use stagehost_store::{Digest, View, encode};
 
-use super::contents::{self, is_carried};
+use super::contents;
 use super::files::Sink;
+use super::scrutiny::Scrutiny;
 use crate::conditions::{Conditions, VirtualClock};
 use crate::state::keys;
 use crate::{Error, Result};
@@ -23,9 +26,9 @@ struct Heading {
     version: u32,
 }
 
-/// A document, a blob, or the last line, by which a file that was cut short is told from a whole one.
+/// A document, a blob, or the last line, by which a damaged file is told from a whole one.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct Line {
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
@@ -35,67 +38,109 @@ struct Line {
     text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     base64: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    clock: Option<VirtualClock>,
-    /// How many documents and blobs there were.
+    /// How many lines there were before it.
     #[serde(skip_serializing_if = "Option::is_none")]
     end: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clock: Option<VirtualClock>,
+    /// Of the lines before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sha256: Option<String>,
 }
 
 pub(super) fn write(view: &dyn View, out: &mut dyn Write) -> Result<()> {
     let failed = |error| Error::Setup(format!("The image cannot be written: {error}."));
-    let mut write = |line: Vec<u8>| out.write_all(&line).and_then(|()| out.write_all(b"\n")).map_err(failed);
+    let mut emit = |line: &[u8]| out.write_all(line).and_then(|()| out.write_all(b"\n")).map_err(failed);
+    let (mut lines, mut sum) = (0, Sha256::new());
+    let mut write = |line: Vec<u8>| {
+        lines += 1;
+        sum.update(&line);
+        sum.update(b"\n");
+        emit(&line)
+    };
     write(encode(&Heading { format: FORMAT.into(), version: VERSION }))?;
-    let mut count = 0;
-    let (conditions, pinned) = contents::carry(contents::current(view), |key, value| {
-        count += 1;
-        write(encode(&Line { key: Some(key), ..Line::holding(value) }))
-    })?;
+    let document = |key, value| write(encode(&Line { key: Some(key), ..Line::holding(value) }));
+    let (conditions, pinned) = contents::carry(contents::current(view), document)?;
     for digest in pinned {
-        count += 1;
         write(encode(&Line { blob: Some(digest.clone()), ..Line::holding(view.known_blob(&digest)?) }))?;
     }
-    write(encode(&Line { end: Some(count), clock: conditions.clock, ..Line::default() }))
+    emit(&encode(&Line { end: Some(lines), sha256: Some(in_hex(sum)), clock: conditions.clock, ..Line::default() }))
 }
 
 pub(super) fn read(file: &str, mut input: impl BufRead, sink: &mut Sink<'_>, conditions: Conditions) -> Result<()> {
-    let mut text = String::new();
+    let (mut scrutiny, mut sum, mut has_ended) = (Scrutiny::default(), Sha256::new(), false);
     for number in 1.. {
-        let wrong = |why: String| Error::Setup(format!("{file}:{number}: error: {why}\n  fix: Export it again."));
-        text.clear();
-        (&mut input).take(MAX_LINE_BYTES).read_line(&mut text).map_err(|error| wrong(error.to_string()))?;
+        let wrong = |why: String| Error::Setup(Problem::error(file, number, why, "Export it again.").to_string());
+        let Some(text) = next_line(&mut input).map_err(wrong)? else {
+            return if has_ended { Ok(()) } else { Err(wrong("it is cut short".into())) };
+        };
+        if has_ended {
+            text.trim().is_empty().then_some(()).ok_or_else(|| wrong("this comes after the image's end".into()))?;
+            continue;
+        }
         let unreadable =
             |error: serde_json::Error| wrong(if error.is_eof() { "it is cut short".into() } else { error.to_string() });
         if number == 1 {
-            let Heading { version, .. } =
-                serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(unreadable)?;
-            if version > VERSION {
-                return Err(Error::Setup(format!(
-                    "{file} has format version {version}, and this Stagehost reads up to {VERSION}. Upgrade Stagehost."
-                )));
+            let Heading { format, version } = serde_json::from_str(&text).map_err(unreadable)?;
+            if format != FORMAT || version != VERSION {
+                let why = format!("it is {format} of version {version}, and this Stagehost reads version {VERSION}");
+                return Err(Error::Setup(Problem::error(file, 1, why, "Upgrade Stagehost.").to_string()));
             }
-            continue;
+        } else {
+            let mut line: Line = serde_json::from_str(&text).map_err(unreadable)?;
+            match (line.content().map_err(wrong)?, line) {
+                (Some(value), Line { key: Some(key), blob: None, end: None, .. }) => {
+                    let value = scrutiny.document(&key, value).map_err(wrong)?;
+                    sink.put(key, value)?;
+                }
+                (Some(content), Line { key: None, blob: Some(digest), end: None, .. }) => {
+                    scrutiny.blob(&digest, &content).map_err(wrong)?;
+                    sink.put_blob(&content)?;
+                }
+                (None, Line { key: None, blob: None, end: Some(lines), sha256, clock, .. }) => {
+                    if lines != number as u64 - 1 {
+                        return Err(wrong("lines above have been added or lost".into()));
+                    } else if sha256 != Some(in_hex(sum.clone())) {
+                        return Err(wrong("a line above has been changed: their checksum is another".into()));
+                    }
+                    scrutiny.end(clock).map_err(wrong)?;
+                    sink.put(keys::CONDITIONS.to_owned(), encode(&Conditions { clock, ..conditions.clone() }))?;
+                    has_ended = true;
+                }
+                _ => return Err(wrong("this is no line of an image".into())),
+            }
         }
-        let line: Line = serde_json::from_str(&text).map_err(unreadable)?;
-        let decoded =
-            line.base64.map(|encoded| BASE64.decode(encoded)).transpose().map_err(|it| wrong(it.to_string()))?;
-        match (line.key, line.blob, line.text.map(String::into_bytes).or(decoded), line.end) {
-            (Some(key), None, Some(value), None) if is_carried(&key) => {
-                let one: contents::Documents<'_> = Box::new(std::iter::once(Ok((key, value))));
-                contents::carry(one, |key, value| sink.put(key, value)).map_err(|error| wrong(error.to_string()))?;
-            }
-            (None, Some(digest), Some(value), None) if Digest::of(&value) == digest => sink.put_blob(&value)?,
-            (None, None, None, Some(count)) if count == number - 2 => {
-                return sink.put(keys::CONDITIONS.to_owned(), encode(&Conditions { clock: line.clock, ..conditions }));
-            }
-            (None, None, None, Some(_)) => return Err(wrong("lines have been added or lost".into())),
-            _ => return Err(wrong("this is no line of an image".into())),
-        }
+        sum.update(&text);
+        sum.update(b"\n");
     }
     Ok(())
 }
 
+/// Without a byte order mark and its line end, which an editor or Git may have changed.
+fn next_line(input: &mut impl BufRead) -> Result<Option<String>, String> {
+    let mut text = String::new();
+    match input.take(MAX_LINE_BYTES).read_line(&mut text).map_err(|error| error.to_string())? as u64 {
+        0 => Ok(None),
+        MAX_LINE_BYTES => Err(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)),
+        _ => Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())),
+    }
+}
+
+fn in_hex(sum: Sha256) -> String {
+    sum.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 impl Line {
+    fn content(&mut self) -> Result<Option<Vec<u8>>, String> {
+        match (self.text.take(), self.base64.take()) {
+            (Some(_), Some(_)) => Err("it has both text and base64".into()),
+            (None, Some(encoded)) => {
+                BASE64.decode(encoded).map(Some).map_err(|it| format!("its base64 is wrong: {it}"))
+            }
+            (text, None) => Ok(text.map(String::into_bytes)),
+        }
+    }
+
     fn holding(bytes: Vec<u8>) -> Self {
         match String::from_utf8(bytes) {
             Ok(text) => Self { text: Some(text), ..Self::default() },

@@ -47,6 +47,9 @@ pub(crate) struct Seed {
     pub input: Value,
     /// Where it was written, for its errors.
     pub origin: String,
+    /// The template, until the seed is stored.
+    #[serde(skip)]
+    pub text: Option<Arc<str>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -75,9 +78,8 @@ impl Service {
     pub(crate) fn missing<'a>(&self, replicas: impl Iterator<Item = &'a str>, is_new: bool) -> Result<Problem> {
         let Self { id, plugin, seed, .. } = self;
         let fix = format!("Drop one in as connectors/{plugin}.wasm.{}", did_you_mean(plugin, replicas));
-        let (file, line) = seed.as_ref().and_then(|seed| seed.origin.rsplit_once(':')).unwrap_or(("connectors", "1"));
-        let (line, message) =
-            (line.parse().unwrap_or(1), format!("there is no replica \"{plugin}\" for the service {id}"));
+        let (file, line) = seed.as_ref().map_or(("connectors", 1), Seed::place);
+        let message = format!("there is no replica \"{plugin}\" for the service {id}");
         match is_new && !NOT_BUILT_IN.contains(&plugin.as_str()) {
             true => Err(Error::Setup(Problem::error(file, line, message, fix).to_string())),
             false => Ok(Problem::warning(file, line, format!("{message}, so that is not served"), fix)),
@@ -86,11 +88,11 @@ impl Service {
 }
 
 impl Live {
-    fn new(url: String, secret: Option<String>, user: Option<String>) -> Result<Self, String> {
+    pub(crate) fn new(url: String, secret: Option<String>, user: Option<String>) -> Result<Self, String> {
         let live = Self { url: url.trim().trim_end_matches('/').to_owned(), secret, user };
         let is_a_name =
             |name: &String| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-        if !live.url.starts_with("http") || live.url.contains(['*', ' ']) || live.origin().is_none() {
+        if !live.url.starts_with("http") || live.url.contains(['*', ' ', '@', '?', '#']) || live.origin().is_none() {
             Err("its url is not one such as \"https://api.example.com\"".into())
         } else if !live.secret.iter().all(is_a_name) {
             Err("its secret is the name of a variable in .env, such as \"API_TOKEN\"".into())
@@ -130,6 +132,9 @@ pub(crate) fn in_a_services_form(mut reply: Reply) -> Reply {
         reply.body["error"] = match message.starts_with("Argument") {
             true => json!({ "type": "invalid_arguments", "message": message }),
             false if reply.body.get("inDoubt").is_some() => json!({ "type": "in_doubt", "message": message }),
+            false if message.contains(" was stopped: ") || message.starts_with("Nothing was written.") => {
+                json!({ "type": "service_error", "status": 500, "message": message })
+            }
             false => json!({ "type": "forbidden", "status": 403, "message": message }),
         };
     }

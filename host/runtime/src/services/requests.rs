@@ -66,7 +66,8 @@ impl Connection {
                 let mut commit = Commit::begin(environment, &actor, &resolver.name, Origin::Caller)?;
                 // Not the query, where some clients put their token.
                 commit.entry.arguments = json!({ "method": method, "path": path });
-                commit.finish(Status::Refused, json!({ "success": false, "error": refusal.message }))?;
+                let result = json!({ "status": refusal.body["status"], "error": refusal.message });
+                commit.finish(Status::Refused, result)?;
                 Some(refusal.body)
                     .filter(|body| body.is_object() && !is_too_deep(body))
                     .unwrap_or_else(|| json!({ "error": { "status": 500, "message": refusal.message } }))

@@ -1,6 +1,7 @@
 //! Templates: the services that an environment starts with, and their seeds.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,7 +19,7 @@ macro_rules! built_in {
 pub(crate) const BUILT_IN: &[(&str, &str)] =
     built_in!("aabench_gitlab_jira", "github_default", "gitlab_default", "jira_default", "software_company_default");
 
-const MAX_SERVICES: usize = 64;
+pub(crate) const MAX_SERVICES: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -85,6 +86,18 @@ pub(crate) fn read(folder: &Path, id_or_file: &str) -> Result<Vec<Service>, Prob
     parse(id_or_file, &text)
 }
 
+/// A warning if the template that the settings name has a service that `default`, made earlier, lacks.
+pub(crate) fn unapplied(root: &Path, named: &str, services: &[Service]) -> Option<Problem> {
+    let lacking = read(root, named).ok()?.into_iter().find(|wanted| services.iter().all(|it| it.id != wanted.id))?;
+    let message = format!("the environment default was made before its template had the service {}", lacking.id);
+    Some(Problem::warning(
+        named,
+        1,
+        message,
+        "To start it anew and lose its state, run `stagehost env delete default`.",
+    ))
+}
+
 fn parse(file: &str, text: &str) -> Result<Vec<Service>, Problem> {
     let fix = "Correct that line; docs/environments.md has the keys.";
     let File { template, services: entries } =
@@ -95,7 +108,7 @@ fn parse(file: &str, text: &str) -> Result<Vec<Service>, Problem> {
         return Err(wrong(0, format!("a template has 1 to {MAX_SERVICES} [[services]]")));
     }
     let surfaces = template.map(|heading| heading.mcp_surfaces).unwrap_or_default();
-    let mut services: Vec<Service> = Vec::new();
+    let (mut services, whole) = (Vec::<Service>::new(), Arc::<str>::from(text));
     for entry in entries {
         let (position, Entry { instance_id: Id(id), plugin: Id(plugin), mode, seed, url, secret, user, .. }) =
             (entry.span().start, entry.into_inner());
@@ -105,7 +118,8 @@ fn parse(file: &str, text: &str) -> Result<Vec<Service>, Problem> {
         let origin = format!("{file}:{}", line_at(text.as_bytes(), position));
         let (seed, live) = match (mode, seed, url) {
             (Mode::Replica, Some(seed), None) if secret.is_none() && user.is_none() => {
-                (Some(Seed { operation: "$seed".into(), input: to_json(seed.into()), origin }), None)
+                let (input, text) = (to_json(seed.into()), Some(whole.clone()));
+                (Some(Seed { operation: "$seed".into(), input, origin, text }), None)
             }
             (Mode::Live, None, Some(url)) => {
                 (None, Some(Live::new(url, secret, user).map_err(|why| wrong(position, why))?))

@@ -103,7 +103,11 @@ impl<'a> Commit<'a> {
     }
 
     pub(crate) fn finish(mut self, status: Status, result: Value) -> Result<()> {
-        let counts = self.is_a_write() && self.entry.origin != Origin::Operator;
+        // A read that has been outside ends by deleting the record of that, and is still a read.
+        let is_tidying = |(key, value): (&String, &Option<_>)| {
+            value.is_none() && (key.starts_with(keys::CALLS) || key.starts_with(keys::WORK))
+        };
+        let counts = self.is_a_write() && self.entry.origin != Origin::Operator && !self.writes.iter().all(is_tidying);
         if let Some(clock) = self.conditions.clock.as_mut().filter(|_| counts) {
             clock.writes += 1;
             self.save_conditions();

@@ -14,6 +14,11 @@ pub(crate) const WORK: &str = "work/";
 pub(crate) const CALLS: &str = "call/";
 pub(crate) const UNLOCKS: &str = "unlock/";
 
+/// The version of a component's store, as its `migrate` last gave it. There is no document for 0.
+pub(crate) fn layout(component: &str) -> String {
+    format!("layout/{component}")
+}
+
 pub(crate) fn run(id: &str) -> String {
     format!("{RUNS}{id}")
 }

@@ -109,6 +109,16 @@ impl Effects {
 
     /// Adds to a failure what the host refused on the way, which WASI's error codes cannot carry.
     fn explain(&mut self, component: &Installed, answer: &mut Answer) {
+        if let Ok(Err(error)) = answer
+            && self.world.outside == Outside::NotYet
+            && component.grants.secrets.keys().any(|name| error.message.contains(name.as_str()))
+        {
+            const SEALED: &str = "\nThis environment has no secrets until `stagehost env connect`.";
+            error.message += SEALED;
+            if let Some(Value::String(of_a_service)) = error.body.pointer_mut("/error/message") {
+                *of_a_service += SEALED;
+            }
+        }
         let advice = std::mem::take(&mut self.advice);
         let (message, body) = match answer {
             Ok(Err(error)) => (&mut error.message, Some(&mut error.body)),

@@ -14,10 +14,10 @@ const MAX_SCAN_DOCUMENTS: usize = 10_000;
 #[derive(Default)]
 pub(super) struct Reads {
     pub gets: BTreeMap<String, Option<Vec<u8>>>,
-    pub scans: Vec<(Scan, Vec<Document>)>,
+    pub scans: BTreeMap<Scan, Vec<Document>>,
     /// Those that the journal does not have yet.
     pub new_gets: Vec<String>,
-    pub journaled_scans: usize,
+    pub new_scans: Vec<Scan>,
     /// The journal's head at the first read. While it stays, nothing can have changed.
     head: Option<u64>,
 }
@@ -105,6 +105,9 @@ impl Effects {
         self.traffic += weight(&value);
         let limit = asker.component.grants.limits.storage.0;
         self.held.growth.entry(asker.component.name.clone()).or_insert((0, limit)).0 += growth;
+        if !self.held.writers.contains_key(&asker.component.name) {
+            self.held.writers.insert(asker.component.name.clone(), asker.component.code.digest().clone());
+        }
         self.held.documents.insert(key, value);
         Ok(())
     }
@@ -122,12 +125,13 @@ impl Effects {
             .collect();
         // Each of its own deletions may take one stored document out of the page.
         let wider = Scan { limit: scan.limit + own.iter().filter(|(_, value)| value.is_none()).count(), ..scan };
-        let stored = match self.reads.scans.iter().find(|(earlier, _)| *earlier == wider) {
-            Some((_, documents)) => documents.clone(),
+        let stored = match self.reads.scans.get(&wider) {
+            Some(documents) => documents.clone(),
             None => {
                 let documents = self.read_store(|view| view.scan(&wider))?;
                 self.traffic += documents.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>();
-                self.reads.scans.push((wider.clone(), documents.clone()));
+                self.reads.scans.insert(wider.clone(), documents.clone());
+                self.reads.new_scans.push(wider.clone());
                 documents
             }
         };

@@ -9,6 +9,7 @@ mod documents;
 mod files;
 mod git;
 mod http;
+mod migration;
 mod outside;
 mod preopens;
 mod servers;
@@ -122,6 +123,7 @@ pub struct Effects {
     traffic: usize,
     /// Traffic that is allowed beyond the limit.
     extra_room: usize,
+    most_effects: usize,
     logged: u64,
 }
 
@@ -134,6 +136,8 @@ struct Held {
     file_bytes: BTreeMap<String, u64>,
     /// How many bytes each component's documents grow by, and its limit.
     growth: BTreeMap<String, (i64, u64)>,
+    /// The code that has written each component's documents.
+    writers: BTreeMap<String, Digest>,
 }
 
 /// What a finished call leaves to be committed.
@@ -192,11 +196,18 @@ impl Effects {
             asked: 0,
             traffic: 0,
             extra_room: 0,
+            most_effects: MAX_EFFECTS,
             logged: 0,
         })
     }
 
-    fn finish(mut self: Box<Self>) -> Aftermath {
+    /// Makes room for a call that writes a whole store, as a seed or a migration does.
+    pub fn in_bulk(mut self: Box<Self>) -> Box<Self> {
+        (self.most_effects, self.extra_room) = (100 * MAX_EFFECTS, 7 * MAX_TRAFFIC_BYTES);
+        self
+    }
+
+    pub fn finish(mut self: Box<Self>) -> Aftermath {
         let has_reached_outside = self.requests > 0;
         if has_reached_outside {
             self.journal_reads();
@@ -254,8 +265,8 @@ impl Effects {
     /// Bounds what a call can make the host remember.
     pub(crate) fn check_room(&mut self) -> Result<(), Setback> {
         self.asked += 1;
-        if self.asked > MAX_EFFECTS || self.traffic > MAX_TRAFFIC_BYTES + self.extra_room {
-            let limit = format!("{MAX_EFFECTS} effects or {} MiB", MAX_TRAFFIC_BYTES >> 20);
+        if self.asked > self.most_effects || self.traffic > MAX_TRAFFIC_BYTES + self.extra_room {
+            let limit = format!("{} effects or {} MiB", self.most_effects, (MAX_TRAFFIC_BYTES + self.extra_room) >> 20);
             return Err(Stop::Trap(format!("it asked the host for more than {limit} in one call")).into());
         }
         Ok(())
@@ -301,6 +312,11 @@ impl Effects {
 impl Aftermath {
     pub fn writes_anything(&self) -> bool {
         !self.held.documents.is_empty() || !self.held.files.is_empty()
+    }
+
+    /// Each component whose documents the call writes, with the code that it ran.
+    pub fn writers(&self) -> &BTreeMap<String, Digest> {
+        &self.held.writers
     }
 
     /// Drops the call's writes, as when it has failed.

@@ -60,7 +60,8 @@ impl Functions {
     }
 
     pub(crate) fn listing(&self) -> Listing {
-        let mut listing = Listing { version: 1, kind: Kind::Connector, tools: Vec::new(), warnings: Vec::new() };
+        let mut listing =
+            Listing { version: 1, kind: Kind::Connector, tools: Vec::new(), migrates: false, warnings: Vec::new() };
         for (name, functions) in &self.by_name {
             let [function] = &functions[..] else {
                 let paths = functions.iter().map(|it| it.path.as_str()).collect::<Vec<_>>().join(" and ");
@@ -73,6 +74,7 @@ impl Functions {
                 input_schema: schema::of_arguments(&function.signature),
                 output_schema: function.signature.results().next().map(|result| schema::of_result(&result)),
                 effect: ToolEffect::Undeclared,
+                operator_only: false,
             });
         }
         listing
