@@ -4,6 +4,7 @@ mod built_ins;
 mod commands;
 mod connector_command;
 mod crashes;
+mod environments;
 mod git;
 mod github;
 mod gitlab;
