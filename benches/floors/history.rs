@@ -10,7 +10,7 @@ use serde_json::json;
 use stagehost_store::{Durability, Entry, Filter, Sqlite, Store, Transaction, View, decode, encode};
 
 use crate::project::{Project, Served, new_run_id, run};
-use crate::report::{Floor, Report};
+use crate::report::{Floor, Report, size};
 
 const NEW: Floor = Floor { name: "run in a new journal", target: Some(1.5) };
 const RUNS_IN_A_TRANSACTION: usize = 20_000;
@@ -18,12 +18,7 @@ const RUNS_IN_A_TRANSACTION: usize = 20_000;
 const RUN_ID: &str = "\u{2}";
 
 pub fn measure(report: &mut Report) {
-    let is_measuring = std::env::args().any(|argument| argument == "--bench");
-    let entries = match std::env::var("STAGEHOST_BENCH_ENTRIES") {
-        Ok(text) => text.trim().parse().expect("STAGEHOST_BENCH_ENTRIES should be a whole number"),
-        Err(_) if is_measuring => 1_000_000,
-        Err(_) => 3_000,
-    };
+    let entries = size("STAGEHOST_BENCH_ENTRIES", 1_000_000, 3_000);
     report.beside(&format!("run: after {entries} entries"), NEW, || {
         let (mut old, mut new) = (serve_with_history(entries), Project::new().serve());
         (move || old.run(), move || new.run())

@@ -1,18 +1,24 @@
 //! Measures Stagehost beside its floors: the same work, done by the libraries that it stands on and nothing else.
 //!
 //! `cargo bench` ends with a table of both. `cargo test --bench floors` only checks that each benchmark runs.
+//! A name begins with its group, so `cargo bench --bench floors -- '^(issues|tree):'` runs just those. The groups are
+//! `read`, `write`, `run`, `instance`, `replica`, `issues`, `tree` and `environment`.
 //!
 //! | variable | meaning |
 //! |---|---|
 //! | `STAGEHOST_BENCH_ENTRIES` | The length of the long journal. Default: a million (5 GB), or 3,000 in a test. |
+//! | `STAGEHOST_BENCH_ISSUES` | The issues of the large repository. Default: 100,000, or 150 in a test. |
+//! | `STAGEHOST_BENCH_FILES` | The files of the large tree. Default: 10,000, or 200 in a test. |
 //! | `STAGEHOST_BENCH_PYTHON`, `STAGEHOST_BENCH_JS` | The `.wasm` file that `connector new` builds in that language. |
 
 mod bare_instance;
 mod bare_server;
 mod client;
+mod environments;
 mod history;
 mod instances;
 mod project;
+mod replicas;
 mod report;
 mod served;
 
@@ -22,9 +28,16 @@ fn main() {
     if std::env::args().any(|argument| argument == bare_server::FLAG) {
         return bare_server::serve();
     }
+    if let [_, flag, from, to] = &std::env::args().collect::<Vec<_>>()[..]
+        && flag == environments::FLAG
+    {
+        return environments::synced_copy(from.as_ref(), to.as_ref());
+    }
     let mut report = Report::new();
     served::measure(&mut report);
     history::measure(&mut report);
     instances::measure(&mut report);
+    replicas::measure(&mut report);
+    environments::measure(&mut report);
     report.print();
 }

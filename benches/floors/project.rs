@@ -35,6 +35,14 @@ pub fn scratch_folder() -> TempDir {
     tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
 }
 
+pub fn stagehost(project: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_stagehost"));
+    command.args(arguments).arg("--project").arg(project);
+    command.env_remove("STAGEHOST_DATABASE").env_remove("STAGEHOST_LOG").env_remove("LOG_LEVEL");
+    command.env("STAGEHOST_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command
+}
+
 pub fn probe() -> Vec<u8> {
     std::fs::read(Path::new(env!("STAGEHOST_TEST_GUESTS")).join("guest_probe.wasm")).unwrap()
 }
@@ -57,15 +65,20 @@ impl Project {
         project
     }
 
+    /// With nothing but a template for `default`.
+    pub fn from_template(template: &str) -> Self {
+        let project = Self(scratch_folder());
+        project.write("stagehost.toml", "template = \"company.toml\"");
+        project.write("company.toml", template);
+        project
+    }
+
     pub fn database(&self) -> PathBuf {
         self.0.path().join(".stagehost/environments/default.db")
     }
 
     pub fn connect(&self) -> Client {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_stagehost"));
-        command.args(["serve", "--no-sync", "--project"]).arg(self.0.path());
-        command.env_remove("STAGEHOST_DATABASE").env_remove("STAGEHOST_LOG").env_remove("LOG_LEVEL");
-        Client::connect(command.env("STAGEHOST_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")))
+        Client::connect(&mut stagehost(self.0.path(), &["serve", "--no-sync"]))
     }
 
     pub fn serve(self) -> Served {

@@ -33,6 +33,15 @@ pub fn time<T>(work: impl FnOnce() -> T) -> (Duration, T) {
     (start.elapsed(), outcome)
 }
 
+/// The number in `variable`, or else the one for measuring or for a test.
+pub fn size(variable: &str, measured: u64, tested: u64) -> u64 {
+    match std::env::var(variable) {
+        Ok(text) => text.trim().parse().unwrap_or_else(|_| panic!("{variable} should be a whole number")),
+        Err(_) if std::env::args().any(|argument| argument == "--bench") => measured,
+        Err(_) => tested,
+    }
+}
+
 impl Report {
     pub fn new() -> Self {
         Self { criterion: Criterion::default().configure_from_args(), rows: Vec::new() }

@@ -40,7 +40,7 @@ fn calls(tool: &'static str, arguments: impl Fn() -> Value) -> impl Work {
 }
 
 /// The least that `count` calls take if each is on disk before it is answered.
-fn writes(count: usize) -> impl Work {
+pub fn writes(count: usize) -> impl Work {
     let (mut no_op, mut commit) = (no_op(), commit());
     move || (0..count).map(|_| no_op() + commit()).sum()
 }
