@@ -138,7 +138,10 @@ pub(crate) fn options_as(actor: Option<&str>, served: Served) -> Result<Connecti
     let Some(actor) = actor.map(|actor| actor.trim().to_lowercase()) else { return Ok(options) };
     let fixed = options.actor.replace(actor.clone()).map(|fixed| fixed.trim().to_lowercase());
     if let Some(fixed) = fixed.filter(|fixed| fixed != OWNER && *fixed != actor) {
-        return Err((StatusCode::FORBIDDEN, format!("This server acts only as {fixed}. Name no other actor, by ?actor= or by a token.")));
+        return Err((
+            StatusCode::FORBIDDEN,
+            format!("This server acts only as {fixed}. Name no other actor, by ?actor= or by a token."),
+        ));
     }
     Connection::new(&served.environment, &options).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
     Ok(options)

@@ -1,5 +1,6 @@
 //! MCP over stdio and streamable HTTP. Only this crate knows the protocol.
 
+mod git;
 mod handler;
 mod http;
 mod message;

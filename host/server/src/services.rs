@@ -10,6 +10,7 @@ use http::{HeaderMap, HeaderName, StatusCode};
 use serde_json::json;
 use stagehost_runtime::{Connection, Error, ServiceRequest, ServiceResponse, on_a_thread};
 
+use crate::git::GitRequest;
 use crate::http::{Served, json, options_as, read_up_to_the_limit};
 
 pub(crate) async fn serve(State(served): State<Served>, request: Request) -> Response {
@@ -22,6 +23,9 @@ pub(crate) async fn serve(State(served): State<Served>, request: Request) -> Res
     let (parts, body) = request.into_parts();
     let rest = parts.uri.path().trim_start_matches("/services/");
     let (id, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    if let Some(git) = GitRequest::of(&parts, path) {
+        return git.serve(connection, id, body).await;
+    }
     let body = match read_up_to_the_limit(body).await {
         Ok(body) => body,
         Err(error) => return refuse(StatusCode::BAD_REQUEST, format!("The body cannot be read: {error}")),
@@ -54,7 +58,7 @@ fn named_actor(headers: &HeaderMap) -> Option<String> {
     tokens.iter().find_map(|token| token.trim().strip_prefix("actor:")).map(str::to_owned)
 }
 
-fn header(headers: &HeaderMap, name: HeaderName) -> &str {
+pub(crate) fn header(headers: &HeaderMap, name: HeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
@@ -67,7 +71,8 @@ fn to_http(ServiceResponse { status, headers, json, text, base64 }: ServiceRespo
     if json.is_some() && !headers.iter().any(|(name, _)| name == "content-type") {
         response = response.header(CONTENT_TYPE, "application/json");
     }
-    for (name, value) in headers.into_iter().filter(|(name, _)| name != "content-length" && name != "transfer-encoding") {
+    for (name, value) in headers.into_iter().filter(|(name, _)| name != "content-length" && name != "transfer-encoding")
+    {
         response = response.header(name, value);
     }
     let bytes = base64.map(|encoded| BASE64.decode(encoded)).transpose()?;

@@ -73,7 +73,7 @@ pub enum Durability {
 }
 
 /// At most `limit` documents with `start <= key < end`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Scan {
     pub start: String,
     pub end: String,

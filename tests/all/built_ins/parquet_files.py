@@ -7,7 +7,7 @@
 import io
 import sys
 import uuid
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -108,7 +108,7 @@ def upload(connection_string):
     container = service.create_container("lake")
     for name, content in files.items():
         container.upload_blob(name, content)
-    expiry = datetime.now(timezone.utc) + timedelta(days=1)
+    expiry = datetime.now(UTC) + timedelta(days=1)
     key = service.credential.account_key
     print(generate_container_sas(service.account_name, "lake", account_key=key, permission="r", expiry=expiry))
 

@@ -1,4 +1,5 @@
 # An MCP server on stdio, scripted by the folder $1: tools.json is its list, and TOOL.sh serves a call.
+# shellcheck shell=sh disable=SC1090,SC1091
 # It adds a line to the files `starts` and `calls` there for each start and each call.
 folder=$1
 reply() { printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$1"; }

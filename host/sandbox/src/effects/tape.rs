@@ -27,8 +27,7 @@ impl Effects {
                     let (start, end, limit, reverse) = parse(request)?;
                     let found = parse::<Vec<(String, Value)>>(answer)?.into_iter();
                     let found = found.map(|(key, value)| Ok((key, self.content(&value)?.unwrap_or_default())));
-                    self.reads.scans.push((Scan { start, end, limit, reverse }, found.collect::<Result<_>>()?));
-                    self.reads.journaled_scans += 1;
+                    self.reads.scans.insert(Scan { start, end, limit, reverse }, found.collect::<Result<_>>()?);
                 }
                 EffectKind::Http | EffectKind::Server | EffectKind::Preopens => {
                     let Some(ordinal) = request.get("ordinal") else { continue };
@@ -51,13 +50,12 @@ impl Effects {
             let answer = self.payload(reads.gets[&key].as_deref());
             self.note(EffectKind::StoreGet, key.into(), answer);
         }
-        for (scan, documents) in &reads.scans[reads.journaled_scans..] {
-            let found = documents.iter().map(|(key, value)| json!([key, self.payload(Some(value))])).collect();
+        for scan in reads.new_scans.drain(..) {
+            let found = reads.scans[&scan].iter().map(|(key, value)| json!([key, self.payload(Some(value))])).collect();
             self.note(EffectKind::StoreScan, json!([scan.start, scan.end, scan.limit, scan.reverse]), found);
         }
         // They came before the request that has caused them to be journaled.
         self.effects.rotate_left(first);
-        reads.journaled_scans = reads.scans.len();
         self.reads = reads;
     }
 

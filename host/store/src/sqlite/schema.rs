@@ -11,10 +11,12 @@ use crate::{Error, Result};
 const APPLICATION_ID: u32 = 0x5354_4748;
 
 /// Each brings the format from the version that is its index to the next. A released one never changes.
+///
+/// `state` keeps its keys apart from its values, since SQLite would otherwise read a large value to compare its key.
 const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE journal (seq INTEGER PRIMARY KEY, actor TEXT NOT NULL, run TEXT, entry BLOB NOT NULL, writes BLOB NOT NULL);
     CREATE INDEX journal_by_run ON journal (run) WHERE run IS NOT NULL;
-    CREATE TABLE state (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE state (key BLOB NOT NULL UNIQUE, value BLOB NOT NULL);
     CREATE TABLE blobs (digest TEXT NOT NULL UNIQUE, content BLOB NOT NULL);
     CREATE TABLE leases (key TEXT PRIMARY KEY, holder TEXT NOT NULL, until INTEGER NOT NULL) WITHOUT ROWID;
 "];

@@ -97,7 +97,10 @@ impl Transaction for Open<'_> {
         let row = params![signed(entry.seq), entry.actor, entry.run, encode(entry), framing::pack(writes)];
         self.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?)", row)?;
         writes.iter().try_for_each(|(key, value)| match value {
-            Some(value) => self.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", [key.as_bytes(), value]),
+            Some(value) => self.execute(
+                "INSERT INTO state VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2",
+                [key.as_bytes(), value],
+            ),
             None => self.execute("DELETE FROM state WHERE key = ?", [key.as_bytes()]),
         })
     }
