@@ -74,7 +74,8 @@ impl<V: Vendor> Api<V> {
     }
 
     pub(crate) fn send(&self, route: &'static Route<V>, arguments: Value, accept: &str) -> Result<Response> {
-        let arguments = params::fit(route.params, if let Value::Object(given) = arguments { given } else { Map::new() })?;
+        let arguments =
+            params::fit(route.params, if let Value::Object(given) = arguments { given } else { Map::new() })?;
         let Some(live) = &self.context.service.live else {
             let mut call = self.begin(route.path, arguments).map_err(settle::<V>)?;
             if !accept.is_empty() {
@@ -90,7 +91,10 @@ impl<V: Vendor> Api<V> {
             let message = json.as_ref().and_then(V::error_message).unwrap_or_else(text);
             return Err(Error { is_final: true, ..Error::new(answer.status, message) });
         }
-        let body = json.map_or(if answer.body.is_empty() && answer.status != 200 { Body::Empty } else { Body::Bytes(answer.body) }, Body::Json);
+        let body = json.map_or(
+            if answer.body.is_empty() && answer.status != 200 { Body::Empty } else { Body::Bytes(answer.body) },
+            Body::Json,
+        );
         Ok(Response { status: answer.status, headers: answer.headers, body, more: None })
     }
 

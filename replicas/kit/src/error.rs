@@ -20,7 +20,14 @@ pub struct Error {
 
 impl Error {
     pub fn new(status: u16, message: impl Display) -> Self {
-        Self { status, message: message.to_string(), field: None, code: "custom", breaks_schema: false, is_final: false }
+        Self {
+            status,
+            message: message.to_string(),
+            field: None,
+            code: "custom",
+            breaks_schema: false,
+            is_final: false,
+        }
     }
 
     pub fn invalid(field: impl Display, message: impl Display) -> Self {

@@ -106,7 +106,11 @@ pub fn is_ancestor(repository: &Repository, ancestor: &str, of: &str) -> Result<
 
 /// The commits that `head` has and `base` lacks.
 pub fn between(base: Option<&str>, head: &str) -> History {
-    History { from: vec![head.to_owned()], exclude: base.map(str::to_owned).into_iter().collect(), ..History::default() }
+    History {
+        from: vec![head.to_owned()],
+        exclude: base.map(str::to_owned).into_iter().collect(),
+        ..History::default()
+    }
 }
 
 /// What a client has sent as base64, which may be broken into lines.
@@ -142,7 +146,9 @@ pub fn unified(files: &[FileDiff]) -> String {
             Some("") => Ok(()),
             Some(hunks) => writeln!(text, "--- {before}\n+++ {after}\n{}", hunks.strip_suffix('\n').unwrap_or(hunks)),
             None if *is_binary => writeln!(text, "Binary files {before} and {after} differ"),
-            None => writeln!(text, "The changes to {after} are too large to show. Read the file, or fetch it with git."),
+            None => {
+                writeln!(text, "The changes to {after} are too large to show. Read the file, or fetch it with git.")
+            }
         };
     }
     text

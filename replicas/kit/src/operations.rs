@@ -51,7 +51,10 @@ fn call_tool<V: Vendor>(api: &Api<V>, name: &str, arguments: Value) -> Result<Re
     let tool = V::TOOLS.iter().find(|tool| tool.name == name);
     let tool = tool.ok_or_else(|| Error::not_found(format!("This replica has no tool {name}.")))?;
     check(tool.params)?;
-    (tool.run)(api, &Args(params::fit(tool.params, if let Value::Object(given) = arguments { given } else { Map::new() })?))
+    (tool.run)(
+        api,
+        &Args(params::fit(tool.params, if let Value::Object(given) = arguments { given } else { Map::new() })?),
+    )
 }
 
 fn as_a_result<V: Vendor>(response: Response) -> Value {

@@ -137,7 +137,11 @@ fn documents(prefix: &str, order: Order, first_batch: usize) -> impl Iterator<It
     documents_between((prefix.to_owned(), end), order, first_batch)
 }
 
-fn documents_between(range: (String, String), order: Order, first_batch: usize) -> impl Iterator<Item = Result<Vec<u8>>> {
+fn documents_between(
+    range: (String, String),
+    order: Order,
+    first_batch: usize,
+) -> impl Iterator<Item = Result<Vec<u8>>> {
     const LARGEST_BATCH: usize = 2_000;
     let mut range = Some(range);
     let (mut batch, mut size) = (Vec::new().into_iter(), first_batch.clamp(1, LARGEST_BATCH));

@@ -10,7 +10,8 @@ pub fn closing_references(text: &str, keywords: &[&str], own_path: &str, lists: 
         let reference = word.trim_end_matches(['.', ';', '!', '?']).split_once('#');
         match reference.and_then(|(path, number)| Some((path, number.parse().ok()?))) {
             Some((path, number)) => {
-                if is_closing && (path.is_empty() || path.eq_ignore_ascii_case(own_path)) && !numbers.contains(&number) {
+                if is_closing && (path.is_empty() || path.eq_ignore_ascii_case(own_path)) && !numbers.contains(&number)
+                {
                     numbers.push(number);
                 }
                 is_closing &= lists && !word.ends_with('.');

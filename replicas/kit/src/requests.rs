@@ -38,7 +38,9 @@ impl Request {
         let own_name = |wire: String| {
             params::each(route.params).find(|param| param.wire_name == wire).map_or(wire, |param| param.name.to_owned())
         };
-        given.extend(pairs(&self.query).into_iter().chain(self.fields(route)?).map(|(name, value)| (own_name(name), value)));
+        given.extend(
+            pairs(&self.query).into_iter().chain(self.fields(route)?).map(|(name, value)| (own_name(name), value)),
+        );
         given.extend(in_path.iter().map(|(name, value)| ((*name).to_owned(), value.as_str().into())));
         let arguments = params::fit(route.params, given).map_err(|error| {
             // `/issues/abc` is no issue, rather than a wrong argument.

@@ -20,7 +20,12 @@ impl Time {
 
     /// A date, with or without a time and an offset. With no offset it is UTC.
     pub fn parse(text: &str) -> Option<Self> {
-        let in_utc = || TimeZone::UTC.to_offset(Timestamp::UNIX_EPOCH).to_timestamp(text.trim().parse::<civil::DateTime>().ok()?).ok();
+        let in_utc = || {
+            TimeZone::UTC
+                .to_offset(Timestamp::UNIX_EPOCH)
+                .to_timestamp(text.trim().parse::<civil::DateTime>().ok()?)
+                .ok()
+        };
         text.trim().parse().ok().or_else(in_utc).map(|time: Timestamp| Self(time.as_millisecond()))
     }
 

@@ -57,7 +57,9 @@ impl Company {
         let agent = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None).build();
         let response = match body {
             Value::Null => agent.new_agent().run(request.body(()).unwrap()),
-            body => agent.new_agent().run(request.header("content-type", "application/json").body(body.to_string()).unwrap()),
+            body => agent
+                .new_agent()
+                .run(request.header("content-type", "application/json").body(body.to_string()).unwrap()),
         };
         let (head, mut body) = response.unwrap().into_parts();
         let text = String::from_utf8_lossy(&body.read_to_vec().unwrap()).into_owned();
@@ -70,7 +72,11 @@ impl Project {
     /// As for [`Company::start`].
     pub fn from_template(template: &str, settings: &str) -> Self {
         let project = Self::new();
-        let named = if template.contains('\n') { (project.write("company.toml", template), "company.toml").1 } else { template };
+        let named = if template.contains('\n') {
+            (project.write("company.toml", template), "company.toml").1
+        } else {
+            template
+        };
         project.write("stagehost.toml", format!("template = {}\n{settings}", json!(named)));
         project
     }

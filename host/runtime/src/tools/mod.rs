@@ -110,7 +110,9 @@ fn fit_arguments(schema: Option<&Value>, arguments: &mut Value) -> Result<(), St
 fn call_deployed(connection: &Connection, tool: &str, arguments: Value) -> Result<Reply> {
     let memory = connection.memory.lock().clone();
     let environment = connection.environment(&memory);
-    let deployment = environment.deployment(&*environment.store.read()?)?;
+    // The flight looks its tool up afresh, so the deployment as it was last seen is enough to tell that it is one.
+    let last_seen = environment.loaded_deployment().filter(|deployment| deployment.tools.contains_key(tool));
+    let deployment = last_seen.map_or_else(|| environment.deployment(&*environment.store.read()?), Ok)?;
     if let Some(tool) = deployment.tool(tool).filter(|tool| connection.may_call(tool)) {
         let via = if tool.declared.operator_only { Via::Operator } else { Via::Tool };
         let (reply, _) = Flight::direct(&environment, &memory.actor, &tool.name, arguments)?.via(via).run()?;

@@ -77,9 +77,14 @@ pub(super) fn real_path(path: &Path) -> PathBuf {
 
 /// Blind to letter case and to trailing dots and spaces, as some file systems are.
 fn is_inside(path: &Path, folder: &Path) -> bool {
-    let plain = |part: Component<'_>| part.as_os_str().to_string_lossy().trim_end_matches(['.', ' ']).to_lowercase();
-    let mut parts = path.components().map(plain);
-    folder.components().map(plain).all(|wanted| parts.next() == Some(wanted))
+    let is_the_same = |one: Component<'_>, other: Component<'_>| {
+        let [one, other] = [one, other].map(|part| part.as_os_str().to_string_lossy());
+        let [one, other] =
+            [&one, &other].map(|name| name.trim_end_matches(['.', ' ']).chars().flat_map(char::to_lowercase));
+        one.eq(other)
+    };
+    let mut parts = path.components();
+    folder.components().all(|wanted| parts.next().is_some_and(|part| part == wanted || is_the_same(part, wanted)))
 }
 
 #[cfg(test)]
