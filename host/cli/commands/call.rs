@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use stagehost_runtime::{Connection, ConnectionOptions, decode_text};
 use stagehost_server::MAX_MESSAGE_BYTES;
 
-use crate::output::{Answer, print, print_json};
+use crate::output::{Answer, one_line, print, print_json, tell};
 use crate::project::{Options, finish_automation};
 
 #[derive(clap::Args)]
@@ -37,6 +37,11 @@ pub fn execute(call: &Arguments, options: &Options) -> Result<Answer> {
         body => print_json(body, options.json)?,
     }
     finished?;
+    // The reply is from before the automation that it set off.
+    if let Some(run) = reply.body["sessionId"].as_str().filter(|_| reply.body["status"] == "running" && !options.json) {
+        let now = host.environment().show_run(run).unwrap_or_default();
+        now["next"].as_str().into_iter().for_each(|next| tell(one_line(&format!("Since then: {next}"), 1_000)));
+    }
     Ok(if reply.is_error { Answer::No } else { Answer::Yes })
 }
 

@@ -44,6 +44,9 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     }
     host.start()?;
 
+    if let Some(http) = &http {
+        host.environment().serve_at(format!("http://{}", http.address()?));
+    }
     let mut transports = tokio::task::JoinSet::new();
     let connection_options = options.connection_options(arguments.tools);
     if arguments.stdio || http.is_none() {

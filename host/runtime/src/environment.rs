@@ -1,8 +1,8 @@
 //! One isolated world with one journal.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use serde_json::json;
@@ -37,6 +37,8 @@ pub struct Environment {
     deployment: Mutex<Option<Arc<Deployment>>>,
     /// The latest `seq` that this process knows of.
     head: AtomicU64,
+    /// Where this process serves it over HTTP, if it does.
+    pub(crate) origin: OnceLock<String>,
     /// The latest time that its virtual clock has been seen at, or 0 if its clock is the real one.
     virtual_time: AtomicI64,
     runs_changed: watch::Sender<()>,
@@ -56,12 +58,18 @@ impl Environment {
             turns: Mutex::default(),
             deployment: Mutex::default(),
             head: AtomicU64::new(0),
+            origin: OnceLock::new(),
             virtual_time: AtomicI64::new(0),
             runs_changed: watch::Sender::new(()),
             deployment_changed: watch::Sender::new(()),
         });
         environment.shared.scheduler.watch(&environment);
         environment
+    }
+
+    /// Has the links in its services' results start with this, as in `http://127.0.0.1:3001`.
+    pub fn serve_at(&self, origin: String) {
+        drop(self.origin.set(origin));
     }
 
     /// Oldest first.

@@ -13,7 +13,10 @@ impl context::Host for Guest {
         let mut context = self.line.ask(|effects, _| Ok(effects.start.context.clone()))?.unwrap_or_default();
         context["component"] = self.line.component.name.as_str().into();
         if let Some(service) = &self.line.component.service {
+            // A host that does not listen has no address to build links from.
+            let base = format!("{}{}", context["origin"].as_str().unwrap_or("http://localhost"), service.path);
             context["service"] = service.context.clone();
+            context["service"]["base"] = base.into();
         }
         Ok(context.to_string())
     }

@@ -86,6 +86,8 @@ pub struct Installed {
 pub struct Binding {
     /// The deployment puts this in front of the names that the replica declares.
     pub prefix: String,
+    /// Where its HTTP API is on the host.
+    pub path: String,
     /// What the replica finds under `service` in its context.
     pub context: Value,
 }

@@ -54,6 +54,15 @@ fn a_change_is_merged_only_at_the_commit_that_was_reviewed_and_its_ticket_is_clo
     point("heads/fix", &second).ok();
     engineer.complete("r", "revise", json!({ "note": "Tried again" })).ok();
     lead.complete("r", "review", json!({ "verdict": "approve" })).ok();
+
+    // A push after the approval sends the change back to review.
+    let reviewed = second;
+    let second = commit(json!([reviewed]), "last try");
+    point("heads/fix", &second).ok();
+    merge_by_rest(&reviewed).is(409);
+    merge_by_rest(&second).is(403);
+    assert_eq!(engineer.complete("r", "merge", json!({})).ok()["open"], json!(["review"]));
+    lead.complete("r", "review", json!({ "verdict": "approve" })).ok();
     engineer.complete("r", "merge", json!({})).refused(&["Merge the pull request first."]);
     merge_by_rest(&first).is(403);
     assert_eq!(merge_by_rest(&second).is(200)["merged"], true);
@@ -61,5 +70,17 @@ fn a_change_is_merged_only_at_the_commit_that_was_reviewed_and_its_ticket_is_clo
     engineer.complete("r", "merge", json!({})).ok();
     assert_eq!((lead.settled("r")["status"].take(), ticket_status()), (json!("completed"), json!("Done")));
     let file = lead.call("github_get_file_contents", in_product(json!({ "path": "cart" }))).result();
-    assert_eq!(file["content"], "second try");
+    assert_eq!(file["content"], "last try");
+}
+
+#[test]
+fn a_tools_links_lead_to_the_server_that_was_asked() {
+    let company = Company::start("github_default", "");
+    let repository = company.server.call("github_get_repository", in_product(json!({}))).result();
+    assert_eq!(repository["clone_url"], company.url("github") + "/acme/product.git");
+}
+
+#[test]
+fn a_replicas_tool_in_an_environment_without_it_says_where_to_find_it() {
+    Project::new().call("github_list_issues", json!({})).refused(&["no github service", "--env", "template"]);
 }

@@ -8,6 +8,7 @@ import { pathFrom, PATIENCE, Project, TRANSPORTS } from "./stagehost.js";
 const start = { x: 1, y: -2, label: "here" };
 const end = { x: 3, y: 4, label: null };
 const dot = { tag: "dot", val: start };
+const numbers = { a: 255, b: 2, c: 3, d: 4, e: -128, f: -2, g: -3, h: -4, i: 0.1, j: 1e300 };
 const circle = { tag: "circle", val: 1.5 };
 
 /** The pure functions of tests/guests/foreign: how the tool's name ends, its arguments, and its result. */
@@ -22,6 +23,8 @@ const CALLS: [string, Record<string, unknown>, unknown][] = [
   ["paint", { shape: circle, colour: "red", style: [] }, [circle, "red", []]],
   ["paint", { shape: { tag: "nothing" }, colour: "red", style: [] }, [{ tag: "nothing" }, "red", []]],
   ["misc", { letter: "é", bytes: [104, 105], yes: true }, ["é", "hi", "true", null]],
+  ["same", { numbers }, numbers],
+  ["zeros", { count: 2 }, [0, 0]],
   ["flip", { value: { ok: 1 } }, { err: 1 }],
   ["flip", { value: { err: "no" } }, { ok: "no" }],
 ];

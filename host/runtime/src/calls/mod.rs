@@ -250,6 +250,11 @@ impl Flight {
                 // A guard has judged the arguments as they are, so the tool must not read them any other way.
                 call.context["guarded"] = call.job.is_none().into();
             }
+            // A job's result becomes facts, which under a seed must not depend on a port.
+            if let Some(origin) = environment.origin.get().filter(|_| call.job.is_none() || conditions.clock.is_none())
+            {
+                call.context["origin"] = origin.as_str().into();
+            }
             if let Via::Service { http, .. } = &call.via {
                 call.context["http"] = http.clone();
             }

@@ -24,9 +24,8 @@ pub(crate) struct ServiceEntry {
 
 impl ServiceEntry {
     pub(super) fn binding(&self) -> Binding {
-        // A call that is no HTTP request has no host to build links from.
-        let context = json!({ "base": format!("http://localhost/services/{}", self.id), "live": self.live });
-        Binding { prefix: self.prefix.clone(), context }
+        let (path, context) = (format!("/services/{}", self.id), json!({ "live": self.live }));
+        Binding { prefix: self.prefix.clone(), path, context }
     }
 }
 

@@ -139,7 +139,7 @@ impl Slot {
     pub(super) fn taken(&self) -> Error {
         let sort = if self.sort == Sort::Snapshot { "a snapshot" } else { "an environment" };
         Error::Setup(format!(
-            "There is {sort} \"{0}\" already. Choose another name, or run `stagehost env delete {0}`.",
+            "There is {sort} \"{0}\" already. Choose another name. `stagehost env delete {0}` would free this one, and lose all that it holds.",
             self.name
         ))
     }

@@ -127,6 +127,16 @@ fn call_deployed(connection: &Connection, tool: &str, arguments: Value) -> Resul
         return slices::brief(connection, tool, &arguments, Some(slice));
     }
     serve(connection, tool, &arguments, |_| {
+        let vendor = tool.split('_').next().unwrap_or_default();
+        let is_a_replica =
+            environment.shared.library.built_ins().iter().any(|(it, _)| it.is_replica && it.name == vendor);
+        let mut services = deployment.manifest.components.values().filter_map(|entry| entry.service.as_ref());
+        if is_a_replica && !services.any(|service| service.plugin == vendor) {
+            return refuse(format!(
+                "This environment has no {vendor} service, and so no tool \"{tool}\". Name one that has with --env, or set \
+                 `template` in stagehost.toml."
+            ));
+        }
         let offered = list(connection, &deployment, &actor);
         let guess = did_you_mean(tool, offered.iter().map(|tool| tool.name.as_str()));
         refuse(format!("{} is not offered a tool \"{tool}\".{guess} Use one from the list of tools.", actor.name))
