@@ -7,23 +7,21 @@
 mod ending;
 mod gate;
 mod outside;
+mod stored;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use stagehost_git::Staged;
-use stagehost_process::engine::{
-    self, MAX_DEPTH, MODEL_INSTRUCT, MODEL_JUDGE, Purpose, Refusal, is_too_deep, next_call,
-};
+use stagehost_process::engine::{self, MAX_DEPTH, MODEL_INSTRUCT, MODEL_JUDGE, Refusal, is_too_deep, next_call};
 use stagehost_process::facts::coerce_arguments;
 use stagehost_process::run::{Opening, Run};
 use stagehost_sandbox::{
     Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Stop, Tool, ToolEffect, ToolError, Toolbox, World,
 };
-use stagehost_store::{Digest, Origin};
+use stagehost_store::Origin;
 
 use crate::deployment::Deployment;
 use crate::scheduler::Held;
@@ -31,58 +29,11 @@ use crate::state::{Commit, OpeningId, keys, load_run};
 use crate::work::Next;
 use crate::{Environment, Error, Reply, Result};
 use ending::Ending;
+pub(crate) use stored::{ComponentCall, Via};
+use stored::{Doubt, Job};
 
 /// How long a call keeps trying while others change what it has read.
 const LONGEST_CONTENTION: Duration = Duration::from_secs(30);
-
-/// All that it takes to make a call again. It is stored for as long as the call is outside or in doubt.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct ComponentCall {
-    pub actor: String,
-    pub tool: String,
-    pub arguments: Value,
-    pub job: Option<Job>,
-    #[serde(default)]
-    pub via: Via,
-    /// The run and slice that it is a job of, or that unlocked it.
-    pub within: Option<(String, String)>,
-    pub clock: i64,
-    pub seed: String,
-    pub context: Value,
-    pub code: Option<Digest>,
-    /// The entries that hold its effects so far.
-    pub entries: Vec<u64>,
-    pub doubt: Option<Doubt>,
-    /// An operator has said to send the unanswered request again.
-    pub may_resend: bool,
-    /// It was outside when the environment was copied, and its entries stayed with the original.
-    #[serde(default)]
-    pub is_inherited: bool,
-}
-
-/// How a call has come to its tool.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Via {
-    #[default]
-    Tool,
-    /// From the command line, which has the operators' tools too.
-    Operator,
-    /// By a service's HTTP API or by Git.
-    Service { id: String, name: String, operation: String, effect: ToolEffect, http: Value },
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Job {
-    pub opening: OpeningId,
-    pub purpose: Purpose,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Doubt {
-    pub seq: u64,
-    pub why: String,
-}
 
 /// A call under way.
 pub(crate) struct Flight {
@@ -348,28 +299,6 @@ impl Flight {
             Err(Error::Refused(refusal)) => Ok(Standing::Refused(refusal)),
             Err(error) => Err(error),
         }
-    }
-}
-
-impl ComponentCall {
-    /// What it is in a copy of its environment, which takes over only jobs.
-    pub(crate) fn inherited(self) -> Option<Self> {
-        self.job.as_ref()?;
-        // No entry has the seq 0, but a call that has entries is known to have been outside.
-        Some(Self { entries: vec![0], is_inherited: self.doubt.is_none(), may_resend: false, ..self })
-    }
-
-    fn find_tool(&self, deployment: &Deployment) -> Option<Arc<Tool>> {
-        let Via::Service { id, name, operation, effect, .. } = &self.via else {
-            return deployment.tool(&self.tool).cloned();
-        };
-        let mut tool = crate::services::tool_of(deployment.services.get(id)?, name, operation, *effect);
-        // Under the name of the tool that does the same, even if that had to be changed.
-        let mut same = deployment.tools.values().filter(|it| it.component.name == tool.component.name);
-        if let Some(listed) = same.find(|it| it.declared.name == tool.name) {
-            tool.name.clone_from(&listed.name);
-        }
-        Some(Arc::new(tool))
     }
 }
 
