@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 use stagehost_process::engine::{Refusal, unlocks};
-use stagehost_sandbox::{Kind, Tool};
+use stagehost_sandbox::{Kind, Tool, ToolEffect};
 use stagehost_store::{Scan, View, decode};
 use wildmatch::WildMatch;
 
+use crate::conditions::Conditions;
 use crate::deployment::Deployment;
 use crate::state::{OpeningId, each_document, keys, load_run};
 use crate::{Environment, Result, refuse};
@@ -15,11 +16,14 @@ const REASONS_SHOWN: usize = 3;
 
 /// The run and slice that unlock the call, or `None` if the tool is not gated.
 pub(super) fn admit(
-    (environment, view, deployment): (&Environment, &dyn View, &Deployment),
+    (environment, view, deployment, conditions): (&Environment, &dyn View, &Deployment, &Conditions),
     actor: &str,
     (tool, arguments): (&Tool, &Value),
     now: i64,
 ) -> Result<Option<(String, String)>> {
+    if tool.declared.effect != ToolEffect::Read {
+        conditions.refuse_if_frozen()?;
+    }
     let name = &tool.name;
     if tool.component.kind == Kind::Job && tool.component.service.is_none() {
         return refuse(format!(

@@ -19,7 +19,7 @@ use stagehost_process::engine::{self, MAX_DEPTH, MODEL_INSTRUCT, MODEL_JUDGE, Re
 use stagehost_process::facts::coerce_arguments;
 use stagehost_process::run::{Opening, Run};
 use stagehost_sandbox::{
-    Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Stop, Tool, ToolEffect, ToolError, Toolbox, World,
+    Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Stop, Tool, ToolError, Toolbox, World,
 };
 use stagehost_store::Origin;
 
@@ -80,15 +80,12 @@ impl Flight {
             may_resend: false,
             is_inherited: false,
         };
-        Ok(Self {
-            environment: environment.clone(),
-            call,
-            asked: None,
-            tool: None,
-            held: None,
-            setback: None,
-            pushed: None,
-        })
+        Ok(Self::of(environment, call))
+    }
+
+    fn of(environment: &Arc<Environment>, call: ComponentCall) -> Self {
+        let environment = environment.clone();
+        Self { environment, call, asked: None, tool: None, held: None, setback: None, pushed: None }
     }
 
     pub(crate) fn with_pushed(self, pushed: Option<Arc<Staged>>) -> Self {
@@ -117,15 +114,7 @@ impl Flight {
 
     /// A call that was outside when it was last heard of.
     pub(crate) fn resume(held: &Arc<Held>, call: ComponentCall) -> Self {
-        Self {
-            environment: held.environment.clone(),
-            call,
-            asked: None,
-            tool: None,
-            held: Some(held.clone()),
-            setback: None,
-            pushed: None,
-        }
+        Self { held: Some(held.clone()), ..Self::of(&held.environment, call) }
     }
 
     /// Makes the call and commits it.
@@ -176,11 +165,13 @@ impl Flight {
         let (environment, call) = (&self.environment, &mut self.call);
         let view = environment.store.read()?;
         let deployment = environment.deployment(&*view)?;
-        let mut tool = match call.find_tool(&deployment) {
-            Some(tool) if !matches!(call.via, Via::Tool) => {
-                coerce_arguments(&tool.declared.input_schema, &mut call.arguments).map(|()| tool)
-            }
-            _ => deployment.prepare(&call.tool, &mut call.arguments),
+        let found = match call.via {
+            Via::Tool => None,
+            Via::Operator | Via::Service { .. } => call.find_tool(&deployment),
+        };
+        let mut tool = match found {
+            Some(tool) => coerce_arguments(&tool.declared.input_schema, &mut call.arguments).map(|()| tool),
+            None => deployment.prepare(&call.tool, &mut call.arguments),
         }
         .map_err(Refusal::new)?;
         if is_too_deep(&call.arguments) {
@@ -189,11 +180,8 @@ impl Flight {
         let conditions = environment.conditions(&*view)?;
         if call.entries.is_empty() {
             if call.job.is_none() {
-                if tool.declared.effect != ToolEffect::Read {
-                    conditions.refuse_if_frozen()?;
-                }
-                call.within =
-                    gate::admit((environment, &*view, &deployment), &call.actor, (&tool, &call.arguments), call.clock)?;
+                let state = (&**environment, &*view, &*deployment, &conditions);
+                call.within = gate::admit(state, &call.actor, (&tool, &call.arguments), call.clock)?;
             }
             call.context = json!({ "actor": call.actor, "roles": deployment.actor(&call.actor).roles });
             if let Some((run, slice)) = &call.within {
@@ -290,11 +278,8 @@ impl Flight {
         let Some(tool) = call.find_tool(&deployment).filter(|_| call.code.is_some()) else {
             return Ok(Standing::Good);
         };
-        let thawed =
-            if tool.declared.effect == ToolEffect::Read { Ok(()) } else { commit.conditions.refuse_if_frozen() };
-        let admit =
-            |()| gate::admit((environment, view, &deployment), &call.actor, (&tool, &call.arguments), commit.now());
-        match thawed.and_then(admit) {
+        let state = (environment, view, &*deployment, &commit.conditions);
+        match gate::admit(state, &call.actor, (&tool, &call.arguments), commit.now()) {
             Ok(_) => Ok(Standing::Good),
             Err(Error::Refused(refusal)) => Ok(Standing::Refused(refusal)),
             Err(error) => Err(error),
