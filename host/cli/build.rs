@@ -11,6 +11,8 @@ use std::{env, fs, io};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const TARGET: &str = "wasm32-wasip2";
+/// Names a folder of `guest_NAME.wasm` files, which are then embedded as they are.
+const PREBUILT: &str = "STAGEHOST_PREBUILT_GUESTS";
 const EXAMPLE: &str = "skills/refund";
 const INPUTS: [&str; 7] = ["guests", "replicas", "tests/guests", "wit", "Cargo.toml", "Cargo.lock", EXAMPLE];
 
@@ -34,8 +36,20 @@ fn run() -> Result<()> {
     let built_ins = folders_holding("grants.toml", &root.join("guests"))?;
     let replicas = folders_holding("grants.toml", &root.join("replicas"))?;
     let test_guests = folders_holding("Cargo.toml", &root.join("tests/guests"))?;
-    require_target()?;
-    build_guests(&[built_ins.as_slice(), &replicas, &test_guests].concat(), &root, &out)?;
+    let guests = [built_ins.as_slice(), &replicas, &test_guests].concat();
+    println!("cargo:rerun-if-env-changed={PREBUILT}");
+    let built = match path_variable(PREBUILT) {
+        Ok(folder) => {
+            println!("cargo:rerun-if-changed={}", folder.display());
+            folder
+        }
+        Err(_) => require_target().and_then(|()| build_guests(&guests, &root, &out))?,
+    };
+    // Copied, because another checkout that uses the same target folder may overwrite the originals.
+    for file in guests.iter().map(|name| wasm_file(name)) {
+        let original = built.join(&file);
+        fs::copy(&original, out.join(&file)).map_err(|error| format!("cannot copy {}: {error}", original.display()))?;
+    }
 
     fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &replicas, &root, &out))?;
     fs::write(out.join("example.rs"), example_table(&root)?)?;
@@ -53,8 +67,8 @@ fn require_target() -> Result<()> {
     Err(format!("the built-in components need Rust's {TARGET} target. Run: rustup target add {TARGET}").into())
 }
 
-/// Leaves each guest's `.wasm` file in `out`.
-fn build_guests(names: &[String], root: &Path, out: &Path) -> Result<()> {
+/// Gives the folder that has each guest's `.wasm` file.
+fn build_guests(names: &[String], root: &Path, out: &Path) -> Result<PathBuf> {
     // Beside the outer profile folders, so that they all share it. Inside one, the two cargos would deadlock.
     let shared = out.ancestors().nth(4).ok_or("OUT_DIR is not inside a target folder")?.join("guests");
     let status = Command::new(path_variable("CARGO")?)
@@ -73,13 +87,7 @@ fn build_guests(names: &[String], root: &Path, out: &Path) -> Result<()> {
     if !status.success() {
         return Err("the guests did not build; cargo's own errors are above".into());
     }
-
-    // Copied, because another checkout that uses the same target folder may overwrite the originals.
-    for file in names.iter().map(|name| wasm_file(name)) {
-        let built = shared.join(TARGET).join("guest").join(&file);
-        fs::copy(&built, out.join(&file)).map_err(|error| format!("cannot copy {}: {error}", built.display()))?;
-    }
-    Ok(())
+    Ok(shared.join(TARGET).join("guest"))
 }
 
 /// Keeps this machine's paths out of the guests, whose digests identify them in journals.

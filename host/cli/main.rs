@@ -14,7 +14,10 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use commands::{call, connector, demo, env, init, log, run, serve, tools};
+use commands::{
+    backup, call, check, connector, demo, deploy, env, init, log, proxy, record, replay, restore, run, secret, serve,
+    tenant, test, token, tools,
+};
 use output::Answer;
 use project::Options;
 
@@ -55,6 +58,31 @@ enum Command {
     /// Inspect and operate on runs and on calls in doubt
     #[command(subcommand)]
     Run(run::Action),
+    /// Find faults in processes without running them
+    Check(check::Arguments),
+    /// Run the examples that are kept beside processes
+    Test(test::Arguments),
+    /// Write an environment's history as a recording
+    Record(record::Arguments),
+    /// Replay recordings against today's skills and connectors
+    Replay(replay::Arguments),
+    /// Speak MCP on stdio for a server that runs over HTTP
+    Proxy(proxy::Arguments),
+    /// Make, list and delete tenants, and set their quotas
+    #[command(subcommand)]
+    Tenant(tenant::Action),
+    /// Store the project as a tenant's deployment
+    Deploy(deploy::Arguments),
+    /// Set, list and remove a tenant's secrets
+    #[command(subcommand)]
+    Secret(secret::Action),
+    /// Make, list and revoke tokens
+    #[command(subcommand)]
+    Token(token::Action),
+    /// Write all state to one file
+    Backup(backup::Arguments),
+    /// Read a backup into an empty database
+    Restore(restore::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -89,6 +117,17 @@ fn execute(command: Command, options: &Options, reactor: &tokio::runtime::Handle
         Command::Env(action) => env::execute(action, options),
         Command::Log(arguments) => log::execute(arguments, options),
         Command::Run(action) => run::execute(action, options),
+        Command::Check(arguments) => check::execute(arguments, options),
+        Command::Test(arguments) => test::execute(arguments, options),
+        Command::Record(arguments) => record::execute(arguments, options),
+        Command::Replay(arguments) => replay::execute(arguments, options),
+        Command::Proxy(arguments) => proxy::execute(arguments, options),
+        Command::Tenant(action) => tenant::execute(action, options),
+        Command::Deploy(arguments) => deploy::execute(arguments, options),
+        Command::Secret(action) => secret::execute(action, options),
+        Command::Token(action) => token::execute(action, options),
+        Command::Backup(arguments) => backup::execute(arguments, options),
+        Command::Restore(arguments) => restore::execute(arguments, options),
     }
 }
 

@@ -4,15 +4,19 @@
 //! needs to know nothing of the gate, and nothing here knows of MCP.
 
 mod calls;
+pub mod check;
 mod conditions;
 mod connection;
 mod connectors;
 mod deployment;
 mod environment;
 mod environments;
+pub mod examples;
 mod host;
+pub mod hosting;
 mod operator;
 mod project;
+pub mod replay;
 mod scheduler;
 mod services;
 mod state;

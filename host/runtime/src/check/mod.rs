@@ -1,0 +1,1 @@
+//! Faults of a project's processes, found without running them.

@@ -1,0 +1,1 @@
+//! Examples kept beside a process, each run in a throw-away environment.

@@ -1,0 +1,1 @@
+//! Tenants, and what an operator keeps for them.

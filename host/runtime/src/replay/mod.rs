@@ -1,0 +1,1 @@
+//! Recordings, and their replay against today's skills and components.

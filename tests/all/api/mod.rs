@@ -1,0 +1,1 @@
+//! Tokens, OAuth and the admin API.

@@ -1,0 +1,1 @@
+//! PostgreSQL, several hosts, backups and pruning.

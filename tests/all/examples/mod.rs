@@ -1,0 +1,1 @@
+//! `stagehost test`.

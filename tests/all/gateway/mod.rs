@@ -1,0 +1,1 @@
+//! The daemon, the proxy, compact mode and what operators watch.

@@ -1,0 +1,1 @@
+//! Requests routed to replicas, and seeded faults.

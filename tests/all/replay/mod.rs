@@ -1,0 +1,1 @@
+//! `stagehost record` and `replay`.

@@ -1,0 +1,1 @@
+//! Tenants, deployments, secrets, policy and quotas.
