@@ -96,7 +96,7 @@ impl Environments {
             // It goes on from its original's time, so nothing in it lies in the future and all such copies are equal.
             let from = original.clock.unwrap_or(VirtualClock { now: last_entry.max(EPOCH), ..VirtualClock::new(0) });
             let clock = seed.map(|seed| VirtualClock { seed, ..from }).or(original.clock);
-            Conditions { is_frozen: false, is_isolated: true, origin: Some(origin.clone()), clock }
+            Conditions { is_frozen: false, is_isolated: true, origin: Some(origin.clone()), clock, ..original }
         };
         slot.build(&origin, |sink| contents::copy((&*view, documents), sink, of_the_copy))
     }
