@@ -1,4 +1,4 @@
-//! What an operator can set on an environment: whether it is frozen, whether it reaches outside, and its clock.
+//! What an operator can set on an environment: whether it is frozen, whether it reaches outside, its clock and its faults.
 
 mod virtual_time;
 
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use stagehost_store::{Digest, View};
 
+use crate::services::Faults;
 use crate::state::keys;
 use crate::{Environment, Error, Result, refuse};
 
@@ -25,6 +26,8 @@ pub struct Conditions {
     /// What it was made from.
     pub origin: Option<String>,
     pub clock: Option<VirtualClock>,
+    #[serde(skip_serializing_if = "Faults::is_empty")]
+    pub faults: Faults,
 }
 
 /// Time that moves only when it is advanced, and random bytes that follow from the calls so far.

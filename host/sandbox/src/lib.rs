@@ -18,7 +18,7 @@ mod tool;
 mod waiting;
 mod wasi;
 
-pub use effects::{Aftermath, CallStart, Checkpoint, Effects, Journal, Outside, STATE_FOLDERS, World};
+pub use effects::{Aftermath, CallStart, Checkpoint, Effects, Journal, Outside, Replicas, STATE_FOLDERS, World};
 pub use engine::{Component, Sandbox};
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
 pub use secrets::Variables;

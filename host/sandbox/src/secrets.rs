@@ -9,8 +9,6 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::grants::Grants;
-
 /// The host's variables: those of the process, and then those of the project's `.env`.
 #[derive(Default, Clone, PartialEq)]
 pub struct Variables {
@@ -38,10 +36,6 @@ struct Held {
 }
 
 impl Secrets {
-    pub(crate) fn of(grants: &Grants, variables: &Variables) -> Self {
-        Self::named(&grants.secrets.keys().filter_map(|name| Some((name.clone(), variables.get(name)?))).collect())
-    }
-
     pub(crate) fn named(values: &BTreeMap<String, String>) -> Self {
         let mut secrets = Vec::new();
         for (name, value) in values {

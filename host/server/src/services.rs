@@ -1,12 +1,14 @@
 //! The replicas' own HTTP APIs, under `/services/INSTANCE`.
 
+use std::time::Duration;
+
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST};
-use http::{HeaderMap, HeaderName, StatusCode};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use serde_json::json;
 use stagehost_runtime::{Connection, Error, ServiceRequest, ServiceResponse, on_a_thread};
 
@@ -40,7 +42,11 @@ pub(crate) async fn serve(State(served): State<Served>, request: Request) -> Res
         body_bytes: body.as_ref().map_or(u32::MAX as usize, |body| body.len()),
         body: body.and_then(|body| String::from_utf8(body.into()).ok()),
     };
-    match on_a_thread(|| connection?.serve_request(id, request)).await.map(to_http) {
+    let answer = on_a_thread(|| connection?.serve_request(id, request)).await;
+    if let Some(silence) = answer.as_ref().ok().and_then(|response| response.silence) {
+        return hang_up(silence).await;
+    }
+    match answer.map(to_http) {
         Ok(Ok(response)) => response,
         Ok(Err(error)) => refuse(StatusCode::BAD_GATEWAY, format!("The replica's answer cannot be sent: {error}")),
         Err(Error::Refused(why)) => refuse(StatusCode::NOT_FOUND, why.to_string()),
@@ -62,20 +68,18 @@ pub(crate) fn header(headers: &HeaderMap, name: HeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-fn to_http(ServiceResponse { status, headers, json, text, base64 }: ServiceResponse) -> anyhow::Result<Response> {
+fn to_http(response: ServiceResponse) -> Result<Response, String> {
+    let mut response = response.into_http()?.map(Body::from);
     // A repository's files are its users' text, and a browser must not run them as a page of this origin.
-    let mut response = Response::builder()
-        .status(status)
-        .header("x-content-type-options", "nosniff")
-        .header("content-security-policy", "default-src 'none'; sandbox");
-    if json.is_some() && !headers.iter().any(|(name, _)| name == "content-type") {
-        response = response.header(CONTENT_TYPE, "application/json");
-    }
-    for (name, value) in headers.into_iter().filter(|(name, _)| name != "content-length" && name != "transfer-encoding")
-    {
-        response = response.header(name, value);
-    }
-    let bytes = base64.map(|encoded| BASE64.decode(encoded)).transpose()?;
-    let bytes = bytes.or(json.map(|json| json.to_string()).or(text).map(String::into_bytes));
-    Ok(response.body(Body::from(bytes.unwrap_or_default()))?.into_response())
+    let headers = response.headers_mut();
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static("default-src 'none'; sandbox"));
+    Ok(response)
+}
+
+/// A body that fails before its first byte makes the server close the connection.
+async fn hang_up(after: Duration) -> Response {
+    tokio::time::sleep(after).await;
+    let failure = Err::<Vec<u8>, _>(std::io::Error::other("a fault rule"));
+    Response::new(Body::from_stream(futures_util::stream::iter([failure])))
 }

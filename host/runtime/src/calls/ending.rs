@@ -8,6 +8,7 @@ use stagehost_sandbox::{Aftermath, ToolError, World};
 use stagehost_store::Status;
 
 use super::{Doubt, Flight, Standing};
+use crate::services::Fault;
 use crate::state::{Commit, keys};
 use crate::work::{Next, Work, move_on};
 use crate::{Reply, Result};
@@ -72,11 +73,16 @@ impl Flight {
         if let Standing::Refused(refusal) = standing {
             ending = Ending::Refused(refusal);
         }
+        let fault = self.roll_for_a_fault(&mut commit, &ending);
+        let lands = matches!(ending, Ending::Result(_)) && fault.iter().all(|rule| rule.fault == Fault::LostAnswer);
         // Kept until the commit has let go of the store, which unstaging reads.
-        let abandoned = staged.take_if(|_| !matches!(ending, Ending::Result(_)));
-        if matches!(ending, Ending::Result(_)) {
-            commit.writes = writes;
+        let abandoned = staged.take_if(|_| !lands);
+        if lands {
+            commit.writes.extend(writes);
             commit.writes.extend(staged.as_ref().and_then(|staged| staged.record()));
+        }
+        if let Some(rule) = fault {
+            (ending, aftermath.retry_after) = (self.suffer(&rule, &mut commit)?, rule.wait());
         }
         commit.entry.effects = std::mem::take(&mut aftermath.effects);
         commit.keep_blobs(std::mem::take(&mut aftermath.blobs))?;

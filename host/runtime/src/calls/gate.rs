@@ -1,11 +1,11 @@
 //! Whether an actor may call a component's tool. A slice's jobs do not come this way.
 
-use serde_json::Value;
 use stagehost_process::engine::{Refusal, unlocks};
 use stagehost_sandbox::{Kind, Tool, ToolEffect};
 use stagehost_store::{Scan, View, decode};
 use wildmatch::WildMatch;
 
+use super::ComponentCall;
 use crate::conditions::Conditions;
 use crate::deployment::Deployment;
 use crate::state::{OpeningId, each_document, keys, load_run};
@@ -17,8 +17,8 @@ const REASONS_SHOWN: usize = 3;
 /// The run and slice that unlock the call, or `None` if the tool is not gated.
 pub(super) fn admit(
     (environment, view, deployment, conditions): (&Environment, &dyn View, &Deployment, &Conditions),
-    actor: &str,
-    (tool, arguments): (&Tool, &Value),
+    call: &ComponentCall,
+    tool: &Tool,
     now: i64,
 ) -> Result<Option<(String, String)>> {
     if tool.declared.effect != ToolEffect::Read {
@@ -30,10 +30,10 @@ pub(super) fn admit(
             "{name} is a job, so only a slice can run it. Complete a slice that has it among its jobs."
         ));
     }
-    if !deployment.is_gated(tool) {
-        return Ok(None);
+    if call.admitted_by().is_some() || !deployment.is_gated(tool) {
+        return Ok(call.admitted_by().cloned());
     }
-    let (actor, names, mut reasons) = (deployment.actor(actor), deployment.names_of(tool), Vec::new());
+    let (actor, names, mut reasons) = (deployment.actor(&call.actor), deployment.names_of(tool), Vec::new());
     for document in each_document(view, Scan::under(keys::UNLOCKS, 64)) {
         let (key, value) = document?;
         let id: OpeningId = decode(&key, &value)?;
@@ -41,7 +41,7 @@ pub(super) fn admit(
         let (Some(process), Some(opening)) = (environment.process_of(&run, view)?, run.opening(id.number)) else {
             continue;
         };
-        match unlocks((&process, &run, opening), &actor, (&names, arguments), now) {
+        match unlocks((&process, &run, opening), &actor, (&names, &call.arguments), now) {
             Some(Ok(())) => return Ok(Some((run.id.clone(), opening.slice.clone()))),
             Some(Err(refusal)) if reasons.len() < REASONS_SHOWN => {
                 reasons.push(format!("In run {}: {refusal}", run.id))

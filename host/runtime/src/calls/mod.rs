@@ -5,6 +5,7 @@
 //! have run one after another.
 
 mod ending;
+mod faulting;
 mod gate;
 mod outside;
 mod stored;
@@ -19,12 +20,13 @@ use stagehost_process::engine::{self, MAX_DEPTH, MODEL_INSTRUCT, MODEL_JUDGE, Re
 use stagehost_process::facts::coerce_arguments;
 use stagehost_process::run::{Opening, Run};
 use stagehost_sandbox::{
-    Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Stop, Tool, ToolError, Toolbox, World,
+    Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Replicas, Stop, Tool, ToolError, Toolbox, World,
 };
 use stagehost_store::Origin;
 
 use crate::deployment::Deployment;
 use crate::scheduler::Held;
+use crate::services::Routing;
 use crate::state::{Commit, OpeningId, keys, load_run};
 use crate::work::Next;
 use crate::{Environment, Error, Reply, Result};
@@ -48,6 +50,7 @@ pub(crate) struct Flight {
     setback: Option<Standing>,
     /// The Git objects of the push that it answers.
     pushed: Option<Arc<Staged>>,
+    replicas: Option<Arc<dyn Replicas>>,
 }
 
 /// Whether a call may commit.
@@ -85,7 +88,7 @@ impl Flight {
 
     fn of(environment: &Arc<Environment>, call: ComponentCall) -> Self {
         let environment = environment.clone();
-        Self { environment, call, asked: None, tool: None, held: None, setback: None, pushed: None }
+        Self { environment, call, asked: None, tool: None, held: None, setback: None, pushed: None, replicas: None }
     }
 
     pub(crate) fn with_pushed(self, pushed: Option<Arc<Staged>>) -> Self {
@@ -181,13 +184,13 @@ impl Flight {
         if call.entries.is_empty() {
             if call.job.is_none() {
                 let state = (&**environment, &*view, &*deployment, &conditions);
-                call.within = gate::admit(state, &call.actor, (&tool, &call.arguments), call.clock)?;
+                call.within = gate::admit(state, call, &tool, call.clock)?;
             }
             call.context = json!({ "actor": call.actor, "roles": deployment.actor(&call.actor).roles });
             if let Some((run, slice)) = &call.within {
                 (call.context["run"], call.context["slice"]) = (run.as_str().into(), slice.as_str().into());
                 // A guard has judged the arguments as they are, so the tool must not read them any other way.
-                call.context["guarded"] = call.job.is_none().into();
+                call.context["guarded"] = (call.job.is_none() && call.admitted_by().is_none()).into();
             }
             // A job's result becomes facts, which under a seed must not depend on a port.
             if let Some(origin) = environment.origin.get().filter(|_| call.job.is_none() || conditions.clock.is_none())
@@ -208,6 +211,9 @@ impl Flight {
         }
         let outside =
             if conditions.is_isolated { Outside::NotYet } else { outside_for(environment, &deployment, &tool) };
+        if tool.component.service.is_none() {
+            self.replicas = Routing::of(environment, &deployment, (&call.actor, &call.within));
+        }
         let mut world = environment.world(deployment, outside);
         if call.within.is_some() {
             world.gated_refs.clear();
@@ -222,6 +228,9 @@ impl Flight {
         let mut effects = Effects::new(world.clone(), start, Some(Box::new(outside::Steps(shared.clone()))));
         if let Some(pushed) = &self.pushed {
             effects.offer_objects(pushed.clone());
+        }
+        if let Some(replicas) = &self.replicas {
+            effects.route_to(replicas.clone());
         }
         if !call.entries.is_empty() {
             let view = self.environment.store.read()?;
@@ -279,7 +288,7 @@ impl Flight {
             return Ok(Standing::Good);
         };
         let state = (environment, view, &*deployment, &commit.conditions);
-        match gate::admit(state, &call.actor, (&tool, &call.arguments), commit.now()) {
+        match gate::admit(state, call, &tool, commit.now()) {
             Ok(_) => Ok(Standing::Good),
             Err(Error::Refused(refusal)) => Ok(Standing::Refused(refusal)),
             Err(error) => Err(error),

@@ -45,7 +45,16 @@ pub(crate) enum Via {
     /// From the command line, which has the operators' tools too.
     Operator,
     /// By a service's HTTP API or by Git.
-    Service { id: String, name: String, operation: String, effect: ToolEffect, http: Value },
+    Service {
+        id: String,
+        name: String,
+        operation: String,
+        effect: ToolEffect,
+        http: Value,
+        /// The run and slice of the connector's call that sent it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        within: Option<(String, String)>,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -66,6 +75,11 @@ impl ComponentCall {
         self.job.as_ref()?;
         // No entry has the seq 0, but a call that has entries is known to have been outside.
         Some(Self { entries: vec![0], is_inherited: self.doubt.is_none(), may_resend: false, ..self })
+    }
+
+    /// The run and slice that have admitted the connector's call whose request this is.
+    pub(super) fn admitted_by(&self) -> Option<&(String, String)> {
+        if let Via::Service { within, .. } = &self.via { within.as_ref() } else { None }
     }
 
     pub(super) fn find_tool(&self, deployment: &Deployment) -> Option<Arc<Tool>> {

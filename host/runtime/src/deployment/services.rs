@@ -53,6 +53,11 @@ impl Draft {
             let mut of_the_vendor = services.iter().filter(|other| other.plugin == plugin);
             let first = services.iter().find(|other| other.id == plugin).or(of_the_vendor.next());
             let prefix = format!("{}_", if first.is_some_and(|first| first.id == id) { &plugin } else { &id });
+            // The vendor's hosts lead to one of its replicas, chosen in the same way.
+            let replicas = services.iter().filter(|other| other.plugin == plugin && other.live.is_none());
+            if replicas.min_by_key(|other| other.id != plugin).is_none_or(|chosen| chosen.id != id) {
+                entry.grants.http.serves.clear();
+            }
             entry
                 .tools
                 .iter_mut()

@@ -88,7 +88,14 @@ impl Remote {
 }
 
 fn call(verb: &str, effect: ToolEffect, arguments: Value) -> ServiceCall {
-    ServiceCall { name: format!("git_{verb}"), operation: format!("${verb}"), effect, arguments, http: Value::Null }
+    ServiceCall {
+        name: format!("git_{verb}"),
+        operation: format!("${verb}"),
+        effect,
+        arguments,
+        http: Value::Null,
+        within: None,
+    }
 }
 
 fn reason(answer: &Value) -> &str {

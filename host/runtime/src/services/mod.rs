@@ -1,7 +1,9 @@
 //! An environment's services: each is a replica component with a store of its own, or the real thing behind it.
 
+mod faults;
 pub mod git;
 mod requests;
+mod routing;
 mod seeding;
 pub(crate) mod template;
 
@@ -16,7 +18,9 @@ use stagehost_sandbox::grants::HostRule;
 use stagehost_sandbox::{Aftermath, CallStart, Declared, Effects, Installed, Outside, Tool, ToolEffect, ToolError};
 use stagehost_store::View;
 
+pub use faults::{Fault, FaultRule, Faults};
 pub use requests::{ServiceRequest, ServiceResponse};
+pub(crate) use routing::Routing;
 
 use crate::calls::{Flight, Via};
 use crate::deployment::Deployment;
@@ -71,6 +75,8 @@ pub(crate) struct ServiceCall {
     pub arguments: Value,
     /// For the replica's context, if it came as an HTTP request.
     pub http: Value,
+    /// The run and slice of the connector's call that sent it.
+    pub within: Option<(String, String)>,
 }
 
 impl Service {
@@ -112,6 +118,11 @@ pub(crate) fn stored(view: &dyn View) -> Result<Option<Vec<Service>>> {
     Ok(view.json(keys::SERVICES)?)
 }
 
+/// Whether it is a service, and not a live one.
+pub(crate) fn is_a_replica(component: &Installed) -> bool {
+    component.service.as_ref().is_some_and(|service| service.context["live"].is_null())
+}
+
 /// An operation of a service as a tool, under the name that the deployment has for it if it has one.
 pub(crate) fn tool_of(service: &Arc<Installed>, name: &str, operation: &str, effect: ToolEffect) -> Tool {
     let prefix = service.service.as_ref().map_or("", |binding| &binding.prefix);
@@ -145,7 +156,7 @@ impl Deployment {
     /// A service that is a replica, as only those have routes and repositories here.
     pub(crate) fn replica(&self, id: &str) -> Result<&Arc<Installed>> {
         match self.services.get(id) {
-            Some(service) if service.service.iter().all(|it| it.context["live"].is_null()) => Ok(service),
+            Some(service) if is_a_replica(service) => Ok(service),
             Some(_) => refuse(format!("The service {id} is live, so its API is at its own URL.")),
             None if self.services.is_empty() => refuse("This environment has no services. Give it a template."),
             None => {
@@ -166,9 +177,9 @@ impl Connection {
         let memory = self.memory.lock().clone();
         let environment = self.environment(&memory);
         let deployment = environment.deployment(&*environment.store.read()?)?;
-        let ServiceCall { name, operation, effect, arguments, http } = call;
+        let ServiceCall { name, operation, effect, arguments, http, within } = call;
         let tool = tool_of(deployment.replica(id)?, &name, &operation, effect);
-        let via = Via::Service { id: id.to_owned(), name, operation, effect, http };
+        let via = Via::Service { id: id.to_owned(), name, operation, effect, http, within };
         let flight = Flight::direct(&environment, &memory.actor, &tool.name, arguments)?;
         Ok(in_a_services_form(flight.via(via).with_pushed(pushed).run()?.0))
     }

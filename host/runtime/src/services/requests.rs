@@ -1,14 +1,21 @@
 //! Requests to a replica's HTTP API. Each is resolved to an operation and its arguments before the gate.
 
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use stagehost_process::engine::is_too_deep;
 use stagehost_sandbox::ToolEffect;
 use stagehost_store::{Origin, Status};
 
-use super::{ServiceCall, tool_of};
+use super::{Fault, ServiceCall, tool_of};
 use crate::state::Commit;
 use crate::{Connection, Error, Result};
+
+/// Longer than clients usually wait.
+const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 
 #[derive(Debug)]
 pub struct ServiceRequest {
@@ -34,6 +41,26 @@ pub struct ServiceResponse {
     pub json: Option<Value>,
     pub text: Option<String>,
     pub base64: Option<String>,
+    /// By a fault rule, the client hears nothing for this long, and then its connection is closed.
+    #[serde(skip)]
+    pub silence: Option<Duration>,
+}
+
+impl ServiceResponse {
+    pub fn into_http(self) -> Result<http::Response<Vec<u8>>, String> {
+        let Self { status, headers, json, text, base64, .. } = self;
+        let mut response = http::Response::builder().status(status);
+        if json.is_some() && !headers.iter().any(|(name, _)| name == "content-type") {
+            response = response.header("content-type", "application/json");
+        }
+        for (name, value) in headers.iter().filter(|(name, _)| name != "content-length" && name != "transfer-encoding")
+        {
+            response = response.header(name, value);
+        }
+        let bytes = base64.map(|encoded| BASE64.decode(encoded)).transpose().map_err(|error| error.to_string())?;
+        let bytes = bytes.or(json.map(|json| json.to_string()).or(text).map(String::into_bytes));
+        response.body(bytes.unwrap_or_default()).map_err(|error| error.to_string())
+    }
 }
 
 #[derive(Deserialize)]
@@ -47,6 +74,15 @@ struct Resolved {
 impl Connection {
     /// Blocks. It is refused only if there is no such replica.
     pub fn serve_request(&self, id: &str, request: ServiceRequest) -> Result<ServiceResponse> {
+        self.serve_request_within(id, request, None)
+    }
+
+    pub(crate) fn serve_request_within(
+        &self,
+        id: &str,
+        request: ServiceRequest,
+        within: Option<(String, String)>,
+    ) -> Result<ServiceResponse> {
         let ServiceRequest { base, method, path, query, accept, content_type, body, body_bytes } = request;
         let environment = &self.home;
         let deployment = environment.deployment(&*environment.store.read()?)?;
@@ -59,7 +95,8 @@ impl Connection {
             Ok(resolved) => {
                 let Resolved { name, route, effect, arguments } = read(resolved)?;
                 let http = json!({ "route": route, "base": base, "path": path, "query": query, "accept": accept });
-                self.call_service(id, ServiceCall { operation: name.clone(), name, effect, arguments, http })?.body
+                self.call_service(id, ServiceCall { operation: name.clone(), name, effect, arguments, http, within })?
+                    .body
             }
             Err(refusal) => {
                 let actor = self.memory.lock().actor.clone();
@@ -73,13 +110,21 @@ impl Connection {
                     .unwrap_or_else(|| json!({ "error": { "status": 500, "message": refusal.message } }))
             }
         };
+        let (fault, wait) = (Fault::deserialize(&answer["fault"]).ok(), answer["retryAfterSeconds"].as_u64());
         if answer.get("status").is_none() {
             // The host has refused it, and the replica knows how its vendor would say so.
             let error = json!({ "status": answer["error"]["status"].as_u64().unwrap_or(400), "message": answer["error"]["message"] });
             let worded = environment.ask(&deployment, &tool("$refuse")?, &error)?.0;
             answer = worded.unwrap_or_else(|_| json!({ "status": error["status"], "json": error }));
         }
-        read(answer)
+        let mut response: ServiceResponse = read(answer)?;
+        response.headers.extend(wait.map(|seconds| ("retry-after".into(), seconds.to_string())));
+        response.silence = match fault {
+            Some(Fault::Timeout) => Some(LONGEST_SILENCE),
+            Some(Fault::LostAnswer) => Some(Duration::ZERO),
+            _ => None,
+        };
+        Ok(response)
     }
 }
 

@@ -47,7 +47,13 @@ impl Effects {
         let intent = Intent { kind: EffectKind::Http, request: journaled, summary: &summary, is_unrepeatable };
         let answer = self.exchange(asker, &intent, |effects| {
             let time_left = asker.deadline.saturating_duration_since(Instant::now());
-            match network::send(outgoing.clone(), effects.address_check(asker, &target), time_left, is_unrepeatable) {
+            let sent = match effects.route(asker.component, &target) {
+                Some(route) => route.send(outgoing.clone()),
+                None => {
+                    network::send(outgoing.clone(), effects.address_check(asker, &target), time_left, is_unrepeatable)
+                }
+            };
+            match sent {
                 Ok(response) => Ok(effects.journaled_form(response, &secrets)),
                 Err(why) => intent.unanswered(why, |text| secrets.scrub_text(text)),
             }
@@ -140,7 +146,9 @@ impl Effects {
         let (component, variables, origin) = (asker.component, &*self.world.variables, target.origin());
         let name = &component.name;
         let why = match component.grants.judge(target, variables) {
-            Verdict::Allowed if self.may_reach_outside(asker.effect) => return Ok(()),
+            Verdict::Allowed if self.may_reach_outside(asker.effect) || self.route(component, target).is_some() => {
+                return Ok(());
+            }
             Verdict::Allowed => self.why_not_outside(&origin),
             Verdict::Denied(rule) => format!("{name} may not reach {origin}: its grants deny it with \"{rule}\"."),
             Verdict::Unlisted if component.grants.lists_origin(target, variables) => {

@@ -12,6 +12,7 @@ mod http;
 mod migration;
 mod outside;
 mod preopens;
+mod replicas;
 mod servers;
 mod tape;
 
@@ -29,6 +30,7 @@ use crate::secrets::Secrets;
 use crate::servers::Servers;
 use crate::{Folder, Installed, Sandbox, Stop, ToolEffect, Toolbox, Variables};
 use documents::Reads;
+pub use replicas::Replicas;
 
 /// Where the state of components is: their documents, how much those weigh, files kept in the store, and Git.
 pub const STATE_FOLDERS: [&str; 4] = ["data/", "usage/", "file/", stagehost_git::FOLDER];
@@ -104,6 +106,7 @@ pub struct Effects {
     held: Held,
     /// The Git objects of the push that the call answers.
     pushed: Option<Arc<stagehost_git::Staged>>,
+    replicas: Option<Arc<dyn Replicas>>,
     /// The requests of an earlier run of this call, in order.
     tape: Vec<Effect>,
     /// An operator has said that the request without an answer is to be sent again.
@@ -183,6 +186,7 @@ impl Effects {
             variables_read: BTreeMap::new(),
             held: Held::default(),
             pushed: None,
+            replicas: None,
             tape: Vec::new(),
             may_resend: false,
             requests: 0,
@@ -217,7 +221,11 @@ impl Effects {
     }
 
     pub(crate) fn secrets(&self, component: &Installed) -> Secrets {
-        Secrets::of(&component.grants, &self.world.variables)
+        let value = |(name, secret): (&String, _)| {
+            let stand_in = || self.is_only_for_replicas(component, secret).then(|| replicas::STAND_IN_SECRET.into());
+            Some((name.clone(), self.world.variables.get(name).or_else(stand_in)?))
+        };
+        Secrets::named(&component.grants.secrets.iter().filter_map(value).collect())
     }
 
     /// Names the random bytes of the next instance, so that a job and the tools that it calls differ.

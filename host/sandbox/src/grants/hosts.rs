@@ -91,6 +91,22 @@ impl HostRule {
         has_host && has_port && self.scheme.as_ref().is_none_or(|scheme| scheme == url.scheme())
     }
 
+    pub(super) fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// A URL that it covers, if it is about one name or the names under one.
+    pub(crate) fn example(&self, variable: impl Fn(&str) -> Option<String>) -> Option<Url> {
+        let host = match &self.hosts {
+            Hosts::Named(name) => name.clone(),
+            Hosts::Under(parent) => format!("any{parent}"),
+            Hosts::OfVariable(name) => return Url::parse(variable(name)?.trim()).ok(),
+            Hosts::Any | Hosts::Addresses(_) => return None,
+        };
+        let port = if let Port::Is(port) = self.port { format!(":{port}") } else { String::new() };
+        Url::parse(&format!("{}://{host}{port}", self.scheme.as_deref().unwrap_or("https"))).ok()
+    }
+
     pub(super) fn variable(&self) -> Option<&str> {
         if let Hosts::OfVariable(name) = &self.hosts { Some(name) } else { None }
     }

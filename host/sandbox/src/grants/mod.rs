@@ -42,6 +42,12 @@ pub struct Http {
     pub allow: Vec<HostRule>,
     /// Wins over `allow`.
     pub deny: Vec<HostRule>,
+    /// For a replica: the hosts whose requests it answers, when a connector of its environment sends them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub serves: Vec<HostRule>,
+    /// Its requests go to the real host even where a replica serves that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub real: bool,
 }
 
 /// Folders, relative to the project. One that may be written may also be read.

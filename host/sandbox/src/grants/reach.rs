@@ -49,6 +49,15 @@ impl Grants {
         self.secrets.get(secret).is_some_and(|secret| self.covers(&secret.hosts, target, variables))
     }
 
+    /// For a replica that answers the request: the part of its path that the replica's API is under.
+    pub(crate) fn served_prefix(&self, target: &Target) -> Option<&str> {
+        self.http.serves.iter().find(|rule| rule.allows(target, |_| None)).map(HostRule::path)
+    }
+
+    pub(crate) fn serves_origin(&self, url: &url::Url) -> bool {
+        self.http.serves.iter().any(|rule| rule.has_origin(url, |_| None))
+    }
+
     fn covers(&self, rules: &[HostRule], target: &Target, variables: &Variables) -> bool {
         rules.iter().any(|rule| rule.allows(target, |name| self.variable(name, variables)))
     }
