@@ -1,4 +1,5 @@
-//! Other components' tools. Only a job may call them, and only those under `[tools] call` in its grants.
+//! Other components' tools. A job may call those under `[tools] call` in its grants, and a connector those under
+//! `[tools] as-caller`.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

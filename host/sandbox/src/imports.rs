@@ -3,7 +3,7 @@
 use wasmtime::Result;
 
 use crate::bindings::stagehost::component::types::{Failure, Request, Response};
-use crate::bindings::stagehost::component::{calls, context, files, http, log, store, types};
+use crate::bindings::stagehost::component::{calls, context, files, http, log, programs, store, types};
 use crate::instance::{Guest, for_the_log};
 
 impl types::Host for Guest {}
@@ -12,6 +12,11 @@ impl context::Host for Guest {
     fn get(&mut self) -> Result<String> {
         let mut context = self.line.ask(|effects, _| Ok(effects.start.context.clone()))?.unwrap_or_default();
         context["component"] = self.line.component.name.as_str().into();
+        if !self.line.component.grants.programs.run.is_empty() {
+            // The host cannot see what a program pushes, so the component has to keep to these.
+            context["gatedRefs"] =
+                self.line.ask(|effects, _| Ok(effects.world.gated_refs.clone()))?.unwrap_or_default().into();
+        }
         if let Some(service) = &self.line.component.service {
             // A host that does not listen has no address to build links from.
             let base = format!("{}{}", context["origin"].as_str().unwrap_or("http://localhost"), service.path);
@@ -67,6 +72,12 @@ impl files::Host for Guest {
 impl http::Host for Guest {
     fn send(&mut self, request: Request) -> Result<Result<Response, Failure>> {
         self.line.ask(|effects, asker| effects.send(asker, request))
+    }
+}
+
+impl programs::Host for Guest {
+    fn run(&mut self, request: String) -> Result<Result<String, Failure>> {
+        self.line.ask(|effects, asker| effects.run_program(asker, &request))
     }
 }
 

@@ -129,6 +129,11 @@ impl Tool {
 pub trait Toolbox: Send + Sync {
     /// The tool, with `arguments` made to fit its schema, or why it cannot be called.
     fn prepare(&self, name: &str, arguments: &mut Value) -> Result<Arc<Tool>, String>;
+
+    /// Whether only a slice unlocks the tool.
+    fn needs_a_slice(&self, _: &Tool) -> bool {
+        true
+    }
 }
 
 /// A tool's own account of why it failed.

@@ -99,6 +99,8 @@ pub enum EffectKind {
     Http,
     /// A call to a child MCP server.
     Server,
+    /// A granted program that a component runs.
+    Program,
     /// The use of folders by `wasi:filesystem`, whose reads and writes the host does not see.
     Preopens,
     /// A job's call to another component's tool.

@@ -178,6 +178,10 @@ pub(crate) fn slice_in<'a>(process: &'a Process, id: &str) -> Option<&'a Slice> 
 }
 
 impl Toolbox for Deployment {
+    fn needs_a_slice(&self, tool: &Tool) -> bool {
+        self.is_gated(tool)
+    }
+
     fn prepare(&self, name: &str, arguments: &mut Value) -> Result<Arc<Tool>, String> {
         let for_anyone = self.tool(name).filter(|tool| !tool.declared.operator_only);
         let Some(tool) = for_anyone.cloned().or_else(|| self.manifest.unlisted_tool(name)) else {

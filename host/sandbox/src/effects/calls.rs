@@ -151,10 +151,16 @@ impl Effects {
         let (caller, secrets) = (asker.component, self.secrets(asker.component));
         let name = &secrets.scrub_text(name.to_owned());
         let what = (EffectKind::Call, name.as_str());
-        let refusal = if caller.kind != Kind::Job {
-            Some(format!("{} is not a job, and only a job may call tools.", caller.name))
-        } else if !caller.grants.tools.call.iter().any(|pattern| WildMatch::new(pattern).matches(name)) {
-            Some(format!("{} may not call {name}. {}", caller.name, caller.to_allow(Missing::Tool(name))))
+        let (is_a_job, tools) = (caller.kind == Kind::Job, &caller.grants.tools);
+        let (granted, missing) =
+            if is_a_job { (&tools.call, Missing::Tool(name)) } else { (&tools.as_caller, Missing::ToolAsCaller(name)) };
+        let refusal = if !is_a_job && granted.is_empty() {
+            Some(format!(
+                "{} is not a job, and only a job may call tools, unless they are under [tools] as-caller.",
+                caller.name
+            ))
+        } else if !granted.iter().any(|pattern| WildMatch::new(pattern).matches(name)) {
+            Some(format!("{} may not call {name}. {}", caller.name, caller.to_allow(missing)))
         } else {
             (self.depth >= DEEPEST_CALL).then(|| format!("Jobs may call one another only {DEEPEST_CALL} deep."))
         };
@@ -167,12 +173,33 @@ impl Effects {
         let prepared =
             parsed.and_then(|mut arguments| Ok((self.world.toolbox.prepare(name, &mut arguments)?, arguments)));
         let (tool, arguments) = prepared.map_err(|message| self.refuse(what, "invalid", message))?;
+        if !is_a_job {
+            self.admit_as_the_caller(&tool).map_err(|message| self.refuse(what, "denied", message))?;
+        }
         if tool.declared.effect != ToolEffect::Read {
             self.refuse_if_it_only_reads(asker, what)?;
         }
         self.traffic += arguments.to_string().len();
         self.note(EffectKind::Call, json!({ "tool": name, "component": tool.component.code.digest() }), Value::Null);
         Ok((tool, arguments))
+    }
+
+    /// A connector is not a way round the gate: what needs a slice, it calls only when a slice has admitted its own call.
+    fn admit_as_the_caller(&self, tool: &Tool) -> Result<(), String> {
+        // With this setting the slice is one that an agent has pushed.
+        let is_within_a_slice = self.start.context["slice"].is_string() && self.world.outside != Outside::ToolsThatRead;
+        let name = &tool.name;
+        if is_within_a_slice {
+            Ok(())
+        } else if tool.component.kind == Kind::Job {
+            Err(format!("{name} is for slices alone, so it cannot be called for an actor."))
+        } else if self.world.toolbox.needs_a_slice(tool) {
+            Err(format!(
+                "{name} is gated, so another tool cannot call it for you. Call it yourself while a slice lists it."
+            ))
+        } else {
+            Ok(())
+        }
     }
 
     /// A component's answer to `tools.list`, from an instance that has no grants and an empty store.

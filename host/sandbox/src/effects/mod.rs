@@ -12,6 +12,7 @@ mod http;
 mod migration;
 mod outside;
 mod preopens;
+mod programs;
 mod replicas;
 mod servers;
 mod tape;

@@ -29,7 +29,7 @@ impl Effects {
                     let found = found.map(|(key, value)| Ok((key, self.content(&value)?.unwrap_or_default())));
                     self.reads.scans.insert(Scan { start, end, limit, reverse }, found.collect::<Result<_>>()?);
                 }
-                EffectKind::Http | EffectKind::Server | EffectKind::Preopens => {
+                EffectKind::Http | EffectKind::Server | EffectKind::Program | EffectKind::Preopens => {
                     let Some(ordinal) = request.get("ordinal") else { continue };
                     match self.tape.get_mut(parse::<usize>(ordinal.clone())?) {
                         Some(intent) => intent.answer = answer,

@@ -37,6 +37,10 @@ impl Folder {
         Self { project: project.to_owned(), lock, private: reserved.really_private(project), reserved }
     }
 
+    pub(crate) fn project(&self) -> &Path {
+        &self.project
+    }
+
     pub(crate) fn read(&self, store: &dyn Store, place: &Place) -> io::Result<Option<Vec<u8>>> {
         let Some(root) = self.open(place)? else { return Ok(None) };
         if root.exists(place.staged()) {

@@ -1,8 +1,9 @@
-//! What a component may do. Without a grant it has no file, host, variable, secret or tool.
+//! What a component may do. Without a grant it has no file, host, variable, secret, tool or program.
 
 mod hosts;
 mod paths;
 mod policy;
+mod programs;
 mod reach;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use wildmatch::WildMatch;
 pub use hosts::HostRule;
 pub(crate) use hosts::Target;
 pub use policy::Policy;
+pub use programs::Programs;
 pub(crate) use reach::Verdict;
 pub use units::{Size, Time};
 pub(crate) use wording::Missing;
@@ -33,6 +35,8 @@ pub struct Grants {
     pub variables: BTreeMap<String, Variable>,
     pub secrets: BTreeMap<String, Secret>,
     pub tools: Tools,
+    #[serde(skip_serializing_if = "Programs::is_empty")]
+    pub programs: Programs,
     pub limits: Limits,
 }
 
@@ -86,6 +90,9 @@ pub struct Secret {
 pub struct Tools {
     /// What a job may call. `*` matches any run of characters.
     pub call: Vec<String>,
+    /// What a connector may call, where its own caller could.
+    #[serde(rename = "as-caller", skip_serializing_if = "Vec::is_empty")]
+    pub as_caller: Vec<String>,
     /// Of a component that does not say what its tools do, those that only read.
     pub read: Vec<String>,
     /// And those that may safely run twice.

@@ -12,6 +12,8 @@ pub(crate) enum Missing<'a> {
     Secret { name: &'a str, origin: &'a str },
     Variable(&'a str),
     Tool(&'a str),
+    ToolAsCaller(&'a str),
+    Command(&'a [String]),
 }
 
 impl Installed {
@@ -33,6 +35,8 @@ impl Installed {
             Missing::Variable(name) if sounds_secret(name) => format!("[secrets]\n{} = {{ hosts = [] }}", key(name)),
             Missing::Variable(name) => format!("[variables]\n{} = {{}}", key(name)),
             Missing::Tool(name) => format!("[tools]\ncall = [{}]", json!(name)),
+            Missing::ToolAsCaller(name) => format!("[tools]\nas-caller = [{}]", json!(name)),
+            Missing::Command(words) => format!("[programs]\nrun = [{}]", super::programs::written(words)),
         };
         format!("To allow it, add to connectors/{name}.toml:\n{lines}{note}")
     }
@@ -52,7 +56,8 @@ impl Missing<'_> {
             Self::Secret { .. } => !grants.secrets.is_empty(),
             Self::Variable(name) if sounds_secret(name) => !grants.secrets.is_empty(),
             Self::Variable(_) => !grants.variables.is_empty(),
-            Self::Tool(_) => grants.tools != Default::default(),
+            Self::Tool(_) | Self::ToolAsCaller(_) => grants.tools != Default::default(),
+            Self::Command(_) => !grants.programs.run.is_empty(),
         }
     }
 
@@ -64,7 +69,7 @@ impl Missing<'_> {
                 ("storage", format!("{{ uri: {}, access: [read{}] }}", json!(uri), if writes { ", write" } else { "" }))
             }
             Self::Variable(name) => ("environment", format!("key: {}", json!(name))),
-            Self::Secret { .. } | Self::Tool(_) => return None,
+            Self::Secret { .. } | Self::Tool(_) | Self::ToolAsCaller(_) | Self::Command(_) => return None,
         };
         Some(format!("  {section}:\n    allow:\n      - {entry}"))
     }
@@ -95,6 +100,9 @@ impl Grants {
             });
         }
         lines.extend(self.tools.call.iter().map(|tool| format!("call {tool}, if it is a job")));
+        lines.extend(self.tools.as_caller.iter().map(|tool| format!("call {tool}, where its caller could")));
+        lines.extend(self.programs.run.iter().map(|rule| format!("run {rule} outside the sandbox")));
+        lines.extend(self.programs.env.iter().map(|(name, value)| format!("give its programs {name}={value}")));
         let repeatable = self.tools.read.iter().chain(&self.tools.idempotent);
         lines.extend(repeatable.map(|tool| format!("have {tool} run again after a crash")));
         let super::Limits { memory, time, output, storage } = self.limits;

@@ -34,7 +34,7 @@ pub(super) struct Log {
 
 /// The input of a shell that leads the server's process group, and ends that group when this closes. The system
 /// closes it however the host ends, so not even `kill -9` leaves a server behind.
-struct Keeper(std::io::PipeWriter);
+pub(super) struct Keeper(std::io::PipeWriter);
 
 impl Child {
     /// Must be called inside the reactor.
@@ -65,17 +65,22 @@ impl Drop for Child {
             std::thread::sleep(Duration::from_millis(2));
         }
         if self.has_exited()
-            && let Some(Keeper(input)) = &mut self.keeper
+            && let Some(keeper) = &mut self.keeper
         {
-            drop(std::io::Write::write_all(input, b"ended\n"));
+            keeper.end_the_rest();
         }
     }
 }
 
 impl Keeper {
+    /// Ends what a process that has itself ended has left behind, with no time to tidy up.
+    pub(super) fn end_the_rest(&mut self) {
+        drop(std::io::Write::write_all(&mut self.0, b"ended\n"));
+    }
+
     /// Puts `command` in the group of a new keeper. `None` on a system that has no shell.
     #[cfg(unix)]
-    fn lead(command: &mut Command) -> Option<Self> {
+    pub(super) fn lead(command: &mut Command) -> Option<Self> {
         const SCRIPT: &str = "trap '' TERM; read ended || { kill -s TERM -- -$$; sleep 1; }; kill -s KILL -- -$$";
         let (reader, writer) = std::io::pipe().ok()?;
         let mut shell = Command::new("/bin/sh");
@@ -87,7 +92,7 @@ impl Keeper {
     }
 
     #[cfg(not(unix))]
-    fn lead(_: &mut Command) -> Option<Self> {
+    pub(super) fn lead(_: &mut Command) -> Option<Self> {
         None
     }
 }

@@ -3,6 +3,7 @@
 
 mod child;
 mod launch;
+mod program;
 mod remote;
 mod results;
 mod session;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 pub use launch::{Launch, Settings};
+pub(crate) use program::{Ended, Program};
 pub(crate) use results::read_result;
 pub(crate) use session::{NoResult, Session};
 
