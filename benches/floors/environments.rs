@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use stagehost_runtime::{BuiltIn, Environments, Start};
+use stagehost_runtime::{BuiltIn, Environments, Installation, Start};
 
 use crate::project::{scratch_folder, stagehost};
 use crate::report::{Floor, Report, Work, time};
@@ -20,7 +20,9 @@ const COPY: Floor = Floor { name: "synced copy", target: Some(3.0) };
 pub fn measure(report: &mut Report) {
     let reactor = tokio::runtime::Runtime::new().unwrap();
     let (one, other) = (scratch_folder(), scratch_folder());
-    let environments = |root: &Path| Environments::of(root, BUILT_INS, reactor.handle().clone()).unwrap();
+    let environments = |root: &Path| {
+        Environments::of(&Installation::open(root, None, BUILT_INS, reactor.handle().clone()).unwrap(), root).unwrap()
+    };
 
     report.beside("environment: create, in process", COPY, || {
         let all = environments(one.path());

@@ -1,12 +1,12 @@
 //! The options that every command takes, and the project that they name.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
-use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Environments, Host, OWNER};
+use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Environments, Host, Installation, OWNER};
 
 use crate::output::tell;
 
@@ -39,6 +39,8 @@ pub struct Options {
     pub json: bool,
     #[arg(long, global = true, value_name = "URL", env = "STAGEHOST_DATABASE", hide = true)]
     database: Option<String>,
+    #[arg(skip)]
+    installation: OnceLock<Installation>,
 }
 
 impl Options {
@@ -52,22 +54,34 @@ impl Options {
     }
 
     pub fn open_environment(&self, root: &Path, name: &str) -> Result<Arc<Host>> {
-        self.check_database()?;
-        let host = Host::open(root, name, BUILT_INS, tokio::runtime::Handle::current())?;
+        let host = Host::open(&self.installation_at(root)?, root, None, name)?;
         host.problems().iter().for_each(tell);
         Ok(host)
     }
 
     pub fn environments(&self) -> Result<Environments> {
-        self.check_database()?;
-        Ok(Environments::of(&self.project, BUILT_INS, tokio::runtime::Handle::current())?)
+        Ok(Environments::of(&self.installation()?, &self.project)?)
     }
 
-    fn check_database(&self) -> Result<()> {
-        if self.database.as_ref().is_some_and(|url| !url.is_empty()) {
-            bail!("this version keeps its state in SQLite only. Leave out --database, and unset STAGEHOST_DATABASE.");
+    /// The same one each time, so that a process has one pool and one scheduler.
+    pub fn installation(&self) -> Result<Installation> {
+        if let Some(installation) = self.installation.get() {
+            return Ok(installation.clone());
         }
-        Ok(())
+        let opened = Installation::open(&self.project, self.database(), BUILT_INS, tokio::runtime::Handle::current())?;
+        Ok(self.installation.get_or_init(|| opened).clone())
+    }
+
+    /// Any folder but the project's is a scratch one, which keeps its own state whatever --database says.
+    pub fn installation_at(&self, root: &Path) -> Result<Installation> {
+        if root == self.project {
+            return self.installation();
+        }
+        Ok(Installation::open(root, None, BUILT_INS, tokio::runtime::Handle::current())?)
+    }
+
+    pub fn database(&self) -> Option<&str> {
+        self.database.as_deref().map(str::trim).filter(|url| !url.is_empty())
     }
 
     pub fn actor(&self) -> &str {

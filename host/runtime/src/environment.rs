@@ -93,8 +93,14 @@ impl Environment {
     }
 
     /// Fires when some run may have changed.
-    pub(crate) fn on_runs(&self) -> watch::Receiver<()> {
-        self.runs_changed.subscribe()
+    pub(crate) fn on_runs(self: &Arc<Self>) -> watch::Receiver<()> {
+        let changes = self.runs_changed.subscribe();
+        self.shared.scheduler.attend(self);
+        changes
+    }
+
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.runs_changed.receiver_count() > 0
     }
 
     pub(crate) fn now(&self) -> i64 {

@@ -1,7 +1,6 @@
 //! Serves one project: deploys its folder, and again whenever that changes.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,14 +9,14 @@ use parking_lot::{Mutex, RwLock};
 use stagehost_process::Problem;
 use stagehost_sandbox::servers::{self, Launch, Server, Servers};
 use stagehost_sandbox::{Declared, Folder, Sandbox, Variables};
-use stagehost_store::Sqlite;
+use stagehost_store::{Sqlite, Store};
 
 use crate::deployment::{Draft, Library, SERVER_PATIENCE};
-use crate::environments::{self, Slot, Sort};
+use crate::environments;
 use crate::project::{Fingerprint, Project, STATE, ServerSettings};
 use crate::scheduler::Scheduler;
 use crate::services::{self, Service, template};
-use crate::{Environment, Error, Result};
+use crate::{Environment, Error, Installation, Result};
 
 pub(crate) const DEFAULT_ENVIRONMENT: &str = "default";
 /// No name that a user can give.
@@ -40,8 +39,6 @@ pub struct Host {
     root: PathBuf,
     environment: Arc<Environment>,
     reactor: tokio::runtime::Handle,
-    /// Keeps the environment from being deleted.
-    _hold: Option<File>,
     /// Held while a deployment is made.
     deployed: Mutex<Deployed>,
 }
@@ -77,49 +74,39 @@ pub(crate) struct Local {
 }
 
 impl Host {
-    /// Opens the project in `root` and deploys it. Blocks, and `reactor` must be a multi-threaded runtime's.
+    /// Opens the project in `root` and deploys it. Blocks.
     pub fn open(
+        installation: &Installation,
         root: &Path,
+        tenant: Option<&str>,
         environment: &str,
-        built_ins: &'static [BuiltIn],
-        reactor: tokio::runtime::Handle,
     ) -> Result<Arc<Self>> {
         let root = make_state_folder(root)?;
-        let slot = Slot::new(&root, Sort::Environment, environment)?;
-        let exists = || slot.name == DEFAULT_ENVIRONMENT || slot.path.is_file();
-        let hold = exists().then(|| slot.hold()).transpose()?.filter(|_| exists());
-        let hold = hold.ok_or_else(|| environments::unknown(&root, &slot.name))?;
-        Self::on(root, (&slot.name, Sqlite::open(&slot.path)?, Some(hold)), None, built_ins, reactor)
+        let (name, store) = environments::open_live(&*installation.database, tenant, environment)?;
+        Self::on(installation, root, (&name, store), None)
     }
 
     /// An environment that is gone when it is dropped, in which the starting state of another is prepared.
-    pub(crate) fn in_memory(
-        root: &Path,
-        services: Vec<Service>,
-        built_ins: &'static [BuiltIn],
-        reactor: tokio::runtime::Handle,
-    ) -> Result<Arc<Self>> {
-        Self::on(root.to_owned(), (BEING_MADE, Sqlite::in_memory()?, None), Some(services), built_ins, reactor)
+    pub(crate) fn in_memory(installation: &Installation, root: &Path, services: Vec<Service>) -> Result<Arc<Self>> {
+        Self::on(installation, root.to_owned(), (BEING_MADE, Arc::new(Sqlite::in_memory()?)), Some(services))
     }
 
     fn on(
+        installation: &Installation,
         root: PathBuf,
-        (name, store, _hold): (&str, Sqlite, Option<File>),
+        (name, store): (&str, Arc<dyn Store>),
         first_services: Option<Vec<Service>>,
-        built_ins: &'static [BuiltIn],
-        reactor: tokio::runtime::Handle,
     ) -> Result<Arc<Self>> {
+        let Installation { components, built_ins, reactor, scheduler, .. } = installation.clone();
         let sandbox = Sandbox::new(reactor.clone()).map_err(Error::Setup)?;
-        let library = Library::new(sandbox, built_ins, root.join(STATE).join("components.db"));
-        let shared =
-            Arc::new(Shared { library, scheduler: Scheduler::start(reactor.clone())?, local: RwLock::default() });
-        let environment = Environment::new(shared, Arc::new(store), Some(name));
+        let library = Library::new(sandbox, built_ins, components);
+        let shared = Arc::new(Shared { library, scheduler, local: RwLock::default() });
+        let environment = Environment::new(shared, store, Some(name));
         environment.conditions(&*environment.store.read()?)?;
         let host = Self {
             root,
             environment,
             reactor,
-            _hold,
             deployed: Mutex::new(Deployed { skills: "skills".into(), first_services, ..Deployed::default() }),
         };
         // If the files changed meanwhile, this may have put an older reading over another process's newer one.
@@ -193,6 +180,7 @@ impl Host {
     pub fn start(self: &Arc<Self>) -> Result<()> {
         let manifest = self.environment.manifest()?;
         self.await_servers(|name| manifest.is_unlisted(name), SERVER_PATIENCE)?;
+        self.environment.shared.scheduler.follow(&self.environment);
         self.environment.shared.scheduler.take_work(true);
         let host = Arc::downgrade(self);
         let watch = move || {
@@ -297,7 +285,7 @@ fn make_folders(root: &Path) -> std::io::Result<PathBuf> {
     let mut folders = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    folders.recursive(true).create(state.join("environments"))?;
+    folders.recursive(true).create(&state)?;
     if !state.join(".gitignore").exists() {
         std::fs::write(state.join(".gitignore"), "*\n")?;
     }

@@ -1,10 +1,13 @@
-//! One environment's journal and state, behind a trait that any transactional database can implement.
+//! Each environment's journal and state, behind traits that any transactional database can implement.
 //!
 //! State is documents under bytewise-ordered keys. It changes only by appending a journal entry that
 //! carries the writes, so the state at any `seq` can be rebuilt from the journal.
 
+mod database;
 mod digest;
 mod entry;
+mod error;
+mod framing;
 pub mod legacy;
 mod sqlite;
 #[cfg(test)]
@@ -12,22 +15,32 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+pub use database::{Database, Hint, Key, LONGEST_NAME, OnDemand, Sort, Unfinished, plain_name};
 pub use digest::Digest;
 pub use entry::{Effect, EffectKind, Entry, Origin, Status};
-pub use sqlite::Sqlite;
+pub use error::Error;
+pub use sqlite::{Sqlite, SqliteFolder};
 
 /// Each key's new value, or `None` to delete it.
 pub type Writes = BTreeMap<String, Option<Vec<u8>>>;
 pub type Document = (String, Vec<u8>);
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// May be shared by threads, and what it stores by processes. A thread holds one view or transaction at a time.
+/// May be shared by threads, and what it stores by processes. A thread holds one transaction at a time.
 pub trait Store: Send + Sync {
     /// A consistent snapshot, to be held briefly.
     fn read(&self) -> Result<Box<dyn View + '_>>;
 
     /// Waits for the environment's one write lock. Dropping the transaction rolls it back.
     fn write(&self) -> Result<Box<dyn Transaction + '_>>;
+
+    /// Where it is in its database. One in memory is in none.
+    fn key(&self) -> Option<&Key>;
+
+    /// Gives back the room of what has been removed, where the database does not see to that itself.
+    fn compact(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub trait View {
@@ -40,11 +53,20 @@ pub trait View {
 
     fn blob(&self, digest: &Digest) -> Result<Option<Vec<u8>>>;
 
+    /// The digests of up to `limit` blobs, in order, from just past `after`.
+    fn digests(&self, after: &str, limit: usize) -> Result<Vec<Digest>>;
+
     /// Oldest first.
     fn entries(&self, filter: &Filter) -> Result<Vec<Entry>>;
 
     /// What the entry at `seq` wrote.
     fn writes(&self, seq: u64) -> Result<Writes>;
+
+    /// Up to `limit` entries from just past `after`, each with what it wrote.
+    fn history(&self, after: u64, limit: usize) -> Result<Vec<(Entry, Writes)>>;
+
+    /// The database's clock, which all its hosts share, in milliseconds since the Unix epoch.
+    fn now(&self) -> i64;
 
     /// Who last took the lease on `key`, unless they have released it. It may have run out.
     fn lease(&self, key: &str) -> Result<Option<Lease>>;
@@ -53,10 +75,30 @@ pub trait View {
 /// Sees its own changes.
 pub trait Transaction: View {
     /// Journals `entry`, whose `seq` must be one past the head, and applies `writes`.
-    fn append(&mut self, entry: &Entry, writes: &Writes) -> Result<()>;
+    fn append(&mut self, entry: &Entry, writes: &Writes) -> Result<()> {
+        self.record(entry, writes)?;
+        self.apply(writes)
+    }
+
+    /// Journals `entry` with `writes`, and leaves the state alone.
+    fn record(&mut self, entry: &Entry, writes: &Writes) -> Result<()>;
+
+    /// Changes the state, and leaves the journal alone. This is not for an environment's own writes.
+    fn apply(&mut self, writes: &Writes) -> Result<()>;
+
+    /// Removes the entries up to and including `seq`.
+    fn forget(&mut self, seq: u64) -> Result<()>;
 
     /// Keeps `content`, whose digest is `digest`, unless it is already there.
     fn put_blob(&mut self, digest: &Digest, content: &[u8]) -> Result<()>;
+
+    fn remove_blob(&mut self, digest: &Digest) -> Result<()>;
+
+    /// Has [`Database::due`] list this store from `time` on, unless it does so earlier already.
+    fn wake_by(&mut self, time: i64) -> Result<()>;
+
+    /// Has [`Database::due`] list this store from `time` on and no earlier, or not at all.
+    fn sleep_until(&mut self, time: Option<i64>) -> Result<()>;
 
     /// Takes, renews or releases a lease. Leases use real time, so they are no part of the journal or the state.
     fn set_lease(&mut self, key: &str, lease: Option<&Lease>) -> Result<()>;
@@ -113,31 +155,16 @@ pub struct Filter {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Lease {
     pub holder: String,
-    /// Milliseconds since the Unix epoch.
+    /// By [`View::now`].
     pub until: i64,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{place} has format version {found}, but this Stagehost reads up to {known}. Upgrade Stagehost.")]
-    TooNew { place: String, found: u32, known: u32 },
-    #[error("{place} is not a Stagehost database. Move it away, and a new one is made.")]
-    Foreign { place: String },
-    #[error("{place} is not mmc-mcp's events.db: {cause}. To move an environment, use `stagehost env export`.")]
-    NotImportable { place: String, cause: String },
-    #[error("The stored {what} cannot be read: {cause}. Restore the database from a backup.")]
-    Corrupt { what: String, cause: String },
-    #[error("The database failed: {0}. Check its disk and its permissions, and try again.")]
-    Database(String),
-}
-
-impl Error {
-    pub fn corrupt(what: impl Into<String>, cause: impl ToString) -> Self {
-        Self::Corrupt { what: what.into(), cause: cause.to_string() }
-    }
-}
-
 impl dyn View + '_ {
+    /// The `seq` of the earliest entry, or 0. It is above 1 once the journal has been pruned.
+    pub fn first(&self) -> Result<u64> {
+        Ok(self.entries(&Filter { limit: 1, ..Filter::default() })?.first().map_or(0, |entry| entry.seq))
+    }
+
     pub fn entry(&self, seq: u64) -> Result<Option<Entry>> {
         let filter = Filter { after: seq.saturating_sub(1), limit: 1, ..Filter::default() };
         Ok(self.entries(&filter)?.pop().filter(|entry| entry.seq == seq))
@@ -152,6 +179,15 @@ impl dyn View + '_ {
     pub fn json<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.get(key)?.map(|bytes| decode(key, &bytes)).transpose()
     }
+}
+
+/// This machine's clock, in milliseconds since the Unix epoch.
+fn real_time() -> i64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+}
+
+fn signed(seq: u64) -> i64 {
+    i64::try_from(seq).unwrap_or(i64::MAX)
 }
 
 /// Reads stored JSON. `what` names it in the error.

@@ -1,13 +1,12 @@
 //! Processes and components by digest, each loaded once for all the environments that use it.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use stagehost_process::{Problem, Process, Prompt, Severity, load_folder};
 use stagehost_sandbox::{Component, Listing, Sandbox};
-use stagehost_store::{Digest, Durability, Sqlite, Store, View, decode, encode};
+use stagehost_store::{Digest, Durability, Store, View, decode, encode};
 
 use super::components::usable;
 use crate::project::Source;
@@ -21,9 +20,8 @@ pub(crate) struct Library {
     built_ins: Vec<(&'static BuiltIn, Arc<Component>)>,
     skills: Mutex<HashMap<Digest, Arc<Skill>>>,
     components: Mutex<HashMap<Digest, Weak<Component>>>,
-    /// Holds dropped-in components, which are too large to keep in each environment. Opened when first needed.
-    store: Mutex<Option<Arc<dyn Store>>>,
-    store_path: PathBuf,
+    /// Holds dropped-in components, which are too large to keep in each environment.
+    store: Arc<dyn Store>,
 }
 
 /// One folder of `skills/`, loaded.
@@ -34,16 +32,9 @@ pub(crate) struct Skill {
 }
 
 impl Library {
-    pub(crate) fn new(sandbox: Arc<Sandbox>, built_ins: &'static [BuiltIn], store_path: PathBuf) -> Self {
+    pub(crate) fn new(sandbox: Arc<Sandbox>, built_ins: &'static [BuiltIn], store: Arc<dyn Store>) -> Self {
         let built_ins = built_ins.iter().map(|built_in| (built_in, Component::new(built_in.wasm.into()))).collect();
-        Self {
-            sandbox,
-            built_ins,
-            skills: Mutex::default(),
-            components: Mutex::default(),
-            store: Mutex::default(),
-            store_path,
-        }
+        Self { sandbox, built_ins, skills: Mutex::default(), components: Mutex::default(), store }
     }
 
     pub(crate) fn built_ins(&self) -> &[(&'static BuiltIn, Arc<Component>)] {
@@ -119,13 +110,12 @@ impl Library {
         if let Some(component) = self.known(digest) {
             return Ok(Some(component));
         }
-        let wasm = self.store()?.read()?.blob(digest)?;
+        let wasm = self.store.read()?.blob(digest)?;
         Ok(wasm.map(|wasm| Component::new(wasm.into())).inspect(|component| self.remember(component)))
     }
 
     fn keep(&self, digest: &Digest, wasm: &[u8]) -> Result<()> {
-        let store = self.store()?;
-        let mut transaction = store.write()?;
+        let mut transaction = self.store.write()?;
         transaction.put_blob(digest, wasm)?;
         Ok(transaction.commit(Durability::Synced)?)
     }
@@ -139,13 +129,5 @@ impl Library {
     fn known(&self, digest: &Digest) -> Option<Arc<Component>> {
         let built_in = self.built_ins.iter().map(|(_, code)| code).find(|code| code.digest == *digest);
         built_in.cloned().or_else(|| self.components.lock().get(digest)?.upgrade())
-    }
-
-    fn store(&self) -> Result<Arc<dyn Store>> {
-        let mut store = self.store.lock();
-        Ok(match &*store {
-            Some(store) => store.clone(),
-            None => store.insert(Arc::new(Sqlite::open(&self.store_path)?)).clone(),
-        })
     }
 }

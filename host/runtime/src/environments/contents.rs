@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use stagehost_process::run::Run;
 use stagehost_store::{Digest, Document, Origin, Scan, View, decode, encode};
 
-use super::files::{CREATE, Sink};
+use super::sink::{CREATE, Sink};
 use crate::calls::ComponentCall;
 use crate::conditions::Conditions;
 use crate::state::{each_document, keys};

@@ -29,7 +29,7 @@ pub struct Change {
 
 /// Hands over each change, by key.
 pub(super) fn compare(
-    root: &Path,
+    root: Option<&Path>,
     one: &dyn View,
     other: &dyn View,
     take: &mut dyn FnMut(Change) -> Result<()>,
@@ -39,7 +39,7 @@ pub(super) fn compare(
         let show = |bytes: Option<&[u8]>| match bytes {
             // A mark comes before a file's content, and a file that was removed has neither.
             Some(kept) if kind == "file" => Ok(kept.get(1..).map(as_it_is)),
-            None if kind == "file" => Ok(in_the_project(root, name).as_deref().map(as_it_is)),
+            None if kind == "file" => Ok(root.and_then(|root| in_the_project(root, name)).as_deref().map(as_it_is)),
             _ => bytes.map(|bytes| show(kind, key, bytes)).transpose(),
         };
         let (before, after) = (show(before)?, show(after)?);

@@ -10,8 +10,8 @@ use stagehost_process::Problem;
 use stagehost_store::{Digest, View, encode};
 
 use super::contents;
-use super::files::Sink;
 use super::scrutiny::Scrutiny;
+use super::sink::Sink;
 use crate::conditions::{Conditions, VirtualClock};
 use crate::state::keys;
 use crate::{Error, Result};

@@ -1,37 +1,39 @@
-//! A project's environments and snapshots: making, listing, comparing, moving and deleting them.
+//! A tenant's environments and snapshots: making, listing, comparing, moving and deleting them.
 
 mod contents;
 mod diff;
-mod files;
 mod image;
 mod legacy;
 mod making;
+mod names;
 mod scrutiny;
+mod sink;
+mod workshop;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use stagehost_process::names::did_you_mean;
-use stagehost_store::{Sqlite, Store};
+use stagehost_store::{Database, Key, Sort, Store};
 
 pub use diff::Change;
-pub(crate) use files::Slot;
-pub use files::Sort;
 pub use making::Start;
+pub(crate) use names::open_live;
+use workshop::ProjectFolder;
+pub(crate) use workshop::Workshop;
 
 use crate::conditions::Conditions;
 use crate::host::{DEFAULT_ENVIRONMENT, make_state_folder};
-use crate::{BuiltIn, Error, Host, Result, services};
+use crate::{BuiltIn, Error, Installation, Result, services};
 
 pub struct Environments {
-    root: PathBuf,
+    database: Arc<dyn Database>,
     built_ins: &'static [BuiltIn],
-    reactor: tokio::runtime::Handle,
+    tenant: Option<String>,
+    workshop: Arc<dyn Workshop>,
 }
 
 #[derive(Debug, Serialize)]
@@ -48,91 +50,95 @@ pub struct EnvironmentInfo {
     pub conditions: Conditions,
 }
 
-/// A store that is not deleted while this is held.
-struct Opened {
-    store: Arc<dyn Store>,
-    name: String,
-    _hold: File,
-}
-
 impl Environments {
-    pub fn of(root: &Path, built_ins: &'static [BuiltIn], reactor: tokio::runtime::Handle) -> Result<Self> {
-        Ok(Self { root: make_state_folder(root)?, built_ins, reactor })
+    /// Those of the project in `root`.
+    pub fn of(installation: &Installation, root: &Path) -> Result<Self> {
+        let folder = ProjectFolder { installation: installation.clone(), root: make_state_folder(root)? };
+        Ok(Self::with(installation, None, Arc::new(folder)))
+    }
+
+    pub(crate) fn with(installation: &Installation, tenant: Option<&str>, workshop: Arc<dyn Workshop>) -> Self {
+        let (database, built_ins) = (installation.database.clone(), installation.built_ins);
+        Self { database, built_ins, tenant: tenant.map(Into::into), workshop }
     }
 
     pub fn delete(&self, name: &str) -> Result<()> {
-        match self.find(name)? {
-            unmade if !unmade.path.exists() => Ok(()),
-            slot => slot.delete(),
+        match self.database.delete(&self.find(name)?) {
+            Err(error @ stagehost_store::Error::InUse(_)) => crate::refuse(error.to_string()),
+            other => Ok(other?),
         }
     }
 
     pub fn list(&self) -> Result<Vec<EnvironmentInfo>> {
-        self.open(DEFAULT_ENVIRONMENT)?;
+        self.workshop.deploy_default()?;
+        let describe = |key: Key| match self.database.open(&key) {
+            Ok(store) => Some(describe(key, &*store?)),
+            Err(error) => Some(Err(error.into())),
+        };
         // Another process may delete one meanwhile.
-        let unless_gone = |slot: &Slot| Some(self.describe(&slot.name)).filter(|it| it.is_ok() || slot.path.exists());
-        self.slots().iter().filter_map(unless_gone).collect()
+        let is_there = |it: &Result<_>| !matches!(it, Err(Error::Store(stagehost_store::Error::Gone(_))));
+        names::all(&*self.database, self.tenant.as_deref())?.into_iter().filter_map(describe).filter(is_there).collect()
     }
 
     pub fn describe(&self, name: &str) -> Result<EnvironmentInfo> {
-        let (Slot { name, sort, .. }, opened) = (self.find(name)?, self.open(name)?);
-        let view = opened.store.read()?;
-        let services = services::stored(&*view)?.unwrap_or_default();
-        let live = services.iter().filter_map(|it| Some((it.id.clone(), json!(it.live.as_ref()?)))).collect();
-        let services = services.into_iter().map(|service| service.id).collect();
-        Ok(EnvironmentInfo { name, sort, services, live, seq: view.head()?, conditions: Conditions::of(&*view)? })
+        self.open(name).and_then(|(key, store)| describe(key, &*store))
     }
 
     /// Hands over each change that leads from one to the other.
     pub fn diff(&self, one: &str, other: &str, take: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
-        let (one, other) = (self.open(one)?, self.open(other)?);
-        diff::compare(&self.root, &*one.store.read()?, &*other.store.read()?, take)
+        let ((_, one), (_, other)) = (self.open(one)?, self.open(other)?);
+        diff::compare(self.workshop.folder(), &*one.read()?, &*other.read()?, take)
     }
 
     pub fn export(&self, name: &str, out: &mut dyn Write) -> Result<()> {
-        image::write(&*self.open(name)?.store.read()?, out)
+        image::write(&*self.open(name)?.1.read()?, out)
     }
 
-    fn open(&self, name: &str) -> Result<Opened> {
-        let slot = self.find(name)?;
-        let _hold = slot.hold()?;
+    fn open(&self, name: &str) -> Result<(Key, Arc<dyn Store>)> {
+        let key = self.find(name)?;
         // It exists unasked, with what the settings give it.
-        let store = match slot.name == DEFAULT_ENVIRONMENT {
-            true => Host::open(&self.root, name, self.built_ins, self.reactor.clone())?.environment().store.clone(),
-            // Found again, since it may have been deleted before the hold was taken.
-            false => Arc::new(Sqlite::open(&self.find(name)?.path)?),
-        };
-        Ok(Opened { store, name: slot.name, _hold })
+        if key.name == DEFAULT_ENVIRONMENT {
+            self.workshop.deploy_default()?;
+        }
+        let store = self.database.open(&key)?.ok_or_else(|| names::unknown(&*self.database, &key))?;
+        Ok((key, store))
     }
 
-    fn find(&self, name: &str) -> Result<Slot> {
-        let [environment, snapshot] = [Sort::Environment, Sort::Snapshot].map(|sort| Slot::new(&self.root, sort, name));
-        match (environment?, snapshot?) {
-            (environment, _) if environment.path.exists() || environment.name == DEFAULT_ENVIRONMENT => Ok(environment),
-            (_, snapshot) if snapshot.path.exists() => Ok(snapshot),
-            (missing, _) => Err(unknown(&self.root, &missing.name)),
+    fn find(&self, name: &str) -> Result<Key> {
+        let key = names::key(self.tenant.as_deref(), Sort::Environment, name)?;
+        match self.namesake(&key)? {
+            Some(found) => Ok(found),
+            None if key.name == DEFAULT_ENVIRONMENT => Ok(key),
+            None => Err(names::unknown(&*self.database, &key)),
+        }
+    }
+
+    fn vacant(&self, sort: Sort, name: &str) -> Result<Key> {
+        let key = names::key(self.tenant.as_deref(), sort, name)?;
+        match self.namesake(&key)? {
+            Some(found) => Err(names::taken(&found)),
+            None if sort == Sort::Snapshot && key.name == DEFAULT_ENVIRONMENT => {
+                Err(names::taken(&Key { sort: Sort::Environment, ..key }))
+            }
+            None => Ok(key),
         }
     }
 
     /// Environments and snapshots share their names, since either can be copied or compared.
-    fn vacant(&self, sort: Sort, name: &str) -> Result<Slot> {
-        match self.find(name) {
-            Ok(slot) if slot.path.exists() || sort == Sort::Snapshot => Err(slot.taken()),
-            _ => Slot::new(&self.root, sort, name),
+    fn namesake(&self, key: &Key) -> Result<Option<Key>> {
+        for key in [Sort::Environment, Sort::Snapshot].map(|sort| Key { sort, ..key.clone() }) {
+            if self.database.open(&key)?.is_some() {
+                return Ok(Some(key));
+            }
         }
-    }
-
-    fn slots(&self) -> Vec<Slot> {
-        [Sort::Environment, Sort::Snapshot].into_iter().flat_map(|sort| Slot::all(&self.root, sort)).collect()
+        Ok(None)
     }
 }
 
-pub(crate) fn unknown(root: &Path, name: &str) -> Error {
-    let (environments, snapshots) = (Slot::all(root, Sort::Environment), Slot::all(root, Sort::Snapshot));
-    Error::Setup(if snapshots.iter().any(|slot| slot.name == name) {
-        format!("{name} is a snapshot, which never changes. Work on a copy: `stagehost env create NAME --from {name}`.")
-    } else {
-        let guess = did_you_mean(name, environments.iter().chain(&snapshots).map(|slot| slot.name.as_str()));
-        format!("There is no environment \"{name}\".{guess} `stagehost env list` shows those that there are.")
-    })
+fn describe(Key { name, sort, .. }: Key, store: &dyn Store) -> Result<EnvironmentInfo> {
+    let view = store.read()?;
+    let services = services::stored(&*view)?.unwrap_or_default();
+    let live = services.iter().filter_map(|it| Some((it.id.clone(), json!(it.live.as_ref()?)))).collect();
+    let services = services.into_iter().map(|service| service.id).collect();
+    Ok(EnvironmentInfo { name, sort, services, live, seq: view.head()?, conditions: Conditions::of(&*view)? })
 }

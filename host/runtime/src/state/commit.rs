@@ -103,6 +103,9 @@ impl<'a> Commit<'a> {
     }
 
     pub(crate) fn finish(mut self, status: Status, result: Value) -> Result<()> {
+        if let Some(time) = self.environment.shared.scheduler.wake_time(self.environment, &self.writes) {
+            self.transaction.wake_by(time)?;
+        }
         // A read that has been outside ends by deleting the record of that, and is still a read.
         let is_tidying = |(key, value): (&String, &Option<_>)| {
             value.is_none() && (key.starts_with(keys::CALLS) || key.starts_with(keys::WORK))

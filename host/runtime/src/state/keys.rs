@@ -32,6 +32,11 @@ pub(crate) fn work(due: i64, work: &str) -> String {
     format!("{WORK}{:020}/{work}", due.max(0))
 }
 
+/// When the work under `key` is due. `None` for any other key.
+pub(crate) fn due_of(key: &str) -> Option<i64> {
+    key.strip_prefix(WORK)?.split('/').next()?.parse().ok()
+}
+
 /// A call that has reached outside and not ended.
 pub(crate) fn call(work: &str) -> String {
     format!("{CALLS}{work}")

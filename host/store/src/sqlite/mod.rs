@@ -1,62 +1,92 @@
 //! The store on one SQLite file, which several processes may share.
 
-mod framing;
+mod folder;
+mod index;
+mod making;
+mod member;
 mod schema;
 mod transaction;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use crate::{Error, Result, Store, Transaction, View};
+use crate::{Error, Key, Result, Store, Transaction, View};
+pub use folder::SqliteFolder;
+use member::Member;
 use transaction::Open;
 
 const IDLE_CONNECTIONS: usize = 8;
 
 pub struct Sqlite {
     location: PathBuf,
-    /// Last in, first out, so that a lone caller keeps one connection and its warm page cache.
-    idle: Mutex<Vec<Connection>>,
+    files: Mutex<Files>,
     /// Threads queue here instead of polling SQLite's lock.
     writer: Mutex<()>,
+    member: Option<Member>,
+}
+
+/// What a store has open. One that is asleep has nothing.
+#[derive(Default)]
+struct Files {
+    /// Last in, first out, so that a lone caller keeps one connection and its warm page cache.
+    idle: Vec<Connection>,
+    lent: usize,
+    last_used: Option<Instant>,
     /// Syncing the write-ahead log after a commit is what `synchronous = FULL` does. Doing it ourselves lets
     /// each commit choose, and frees the write lock before the disk is waited for.
-    log: Option<File>,
+    log: Option<Arc<File>>,
+    /// Keeps other processes from deleting it.
+    _hold: Option<File>,
 }
 
 impl Sqlite {
     /// Opens the database at `path`, and makes it if there is none.
     pub fn open(path: &Path) -> Result<Self> {
-        let mut store = Self::at(path.to_owned())?;
-        let mut log = path.canonicalize()?.into_os_string();
-        log.push("-wal");
-        // The log stays the same file for as long as any connection is open, and one always is.
-        store.log = Some(File::options().write(true).open(log)?);
+        let store = Self::asleep(path.to_owned(), None);
+        *store.files.lock() = store.open_files()?;
         Ok(store)
     }
 
     /// A database that is gone once it is dropped.
     pub fn in_memory() -> Result<Self> {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        Self::at(format!("file:/stagehost-{}?vfs=memdb", MADE.fetch_add(1, Ordering::Relaxed)).into())
-    }
-
-    fn at(location: PathBuf) -> Result<Self> {
-        let store = Self { location, idle: Mutex::default(), writer: Mutex::default(), log: None };
-        let prepared = store.connect().and_then(|first| schema::prepare(&first, &store.location).map(|()| first));
-        store.idle.lock().push(prepared.map_err(|error| match error {
-            Error::Database(cause) => Error::Database(format!("{}: {cause}", store.location.display())),
-            other => other,
-        })?);
+        let store =
+            Self::asleep(format!("file:/stagehost-{}?vfs=memdb", MADE.fetch_add(1, Ordering::Relaxed)).into(), None);
+        store.files.lock().idle.push(store.connect_first()?);
         Ok(store)
     }
 
+    fn asleep(location: PathBuf, member: Option<Member>) -> Self {
+        Self { location, files: Mutex::default(), writer: Mutex::default(), member }
+    }
+
+    fn open_files(&self) -> Result<Files> {
+        let _hold = self.member.as_ref().map(|member| member.hold(&self.location)).transpose()?;
+        let idle = vec![self.connect_first()?];
+        let mut log = self.location.canonicalize()?.into_os_string();
+        log.push("-wal");
+        // The log stays the same file for as long as any connection is open.
+        Ok(Files { idle, log: Some(Arc::new(File::options().write(true).open(log)?)), _hold, ..Files::default() })
+    }
+
+    fn connect_first(&self) -> Result<Connection> {
+        let prepared = self.connect().and_then(|first| schema::prepare(&first, &self.location).map(|()| first));
+        prepared.map_err(|error| match error {
+            Error::Database(cause) => Error::Database(format!("{}: {cause}", self.location.display())),
+            other => other,
+        })
+    }
+
     fn connect(&self) -> Result<Connection> {
-        let mut connection = Connection::open(&self.location)?;
+        let mut flags = OpenFlags::default();
+        flags.set(OpenFlags::SQLITE_OPEN_CREATE, self.member.is_none());
+        let mut connection = Connection::open_with_flags(&self.location, flags)?;
         connection.busy_handler(Some(wait_for_another_process))?;
         connection.set_prepared_statement_cache_capacity(32);
         match connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864") {
@@ -68,15 +98,33 @@ impl Sqlite {
     }
 
     fn take(&self) -> Result<Connection> {
-        let idle = self.idle.lock().pop();
-        idle.map_or_else(|| self.connect(), Ok)
+        let mut files = self.files.lock();
+        let is_asleep = files.idle.is_empty() && files.lent == 0;
+        if is_asleep {
+            *files = self.open_files()?;
+        }
+        (files.lent, files.last_used) = (files.lent + 1, Some(Instant::now()));
+        let idle = files.idle.pop();
+        drop(files);
+        self.member.iter().filter(|_| is_asleep).for_each(Member::has_woken);
+        idle.map_or_else(|| self.connect().inspect_err(|_| self.give_back(None)), Ok)
     }
 
-    fn give_back(&self, connection: Connection) {
-        let mut idle = self.idle.lock();
-        if idle.len() < IDLE_CONNECTIONS {
-            idle.push(connection);
+    fn give_back(&self, connection: Option<Connection>) {
+        let mut files = self.files.lock();
+        files.lent -= 1;
+        if files.idle.len() < IDLE_CONNECTIONS {
+            files.idle.extend(connection);
         }
+    }
+
+    /// Closes its files until it is next used, unless it is being used now. Says whether it has.
+    fn sleep(&self) -> bool {
+        let mut files = self.files.lock();
+        if files.lent == 0 {
+            *files = Files::default();
+        }
+        files.lent == 0
     }
 }
 
@@ -87,6 +135,17 @@ impl Store for Sqlite {
 
     fn write(&self) -> Result<Box<dyn Transaction + '_>> {
         Ok(Box::new(Open::begin(self, Some(self.writer.lock()))?))
+    }
+
+    fn key(&self) -> Option<&Key> {
+        self.member.as_ref().map(|member| &member.key)
+    }
+
+    fn compact(&self) -> Result<()> {
+        let (_turn, connection) = (self.writer.lock(), self.take()?);
+        let outcome = connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(PASSIVE)");
+        self.give_back(Some(connection));
+        Ok(outcome?)
     }
 }
 

@@ -2,9 +2,10 @@ use parking_lot::MutexGuard;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
-use super::{Sqlite, framing};
+use super::Sqlite;
 use crate::{
     Digest, Document, Durability, Entry, Error, Filter, Lease, Result, Scan, Transaction, View, Writes, decode, encode,
+    framing, real_time, signed,
 };
 
 /// A transaction on a borrowed connection. It writes if it holds the writer's turn.
@@ -33,7 +34,7 @@ impl<'a> Open<'a> {
         Ok(())
     }
 
-    fn value<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Option<T>> {
+    pub(super) fn value<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Option<T>> {
         Ok(self.connection().prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?)
     }
 }
@@ -66,6 +67,13 @@ impl View for Open<'_> {
         self.value("SELECT content FROM blobs WHERE digest = ?", [digest.as_str()])
     }
 
+    fn digests(&self, after: &str, limit: usize) -> Result<Vec<Digest>> {
+        let mut query =
+            self.connection().prepare_cached("SELECT digest FROM blobs WHERE digest > ? ORDER BY digest")?;
+        let rows = query.query_map([after], |row| row.get::<_, String>(0))?;
+        rows.take(limit).map(|digest| Ok(digest?.into())).collect()
+    }
+
     fn entries(&self, filter: &Filter) -> Result<Vec<Entry>> {
         let mut query = self.connection().prepare_cached(match filter.run {
             Some(_) => {
@@ -82,8 +90,22 @@ impl View for Open<'_> {
 
     fn writes(&self, seq: u64) -> Result<Writes> {
         let packed: Option<Vec<u8>> = self.value("SELECT writes FROM journal WHERE seq = ?", [signed(seq)])?;
-        framing::unpack(&packed.unwrap_or_default())
-            .ok_or_else(|| Error::corrupt(format!("entry {seq}"), "it is cut short"))
+        framing::unpack(seq, &packed.unwrap_or_default())
+    }
+
+    fn history(&self, after: u64, limit: usize) -> Result<Vec<(Entry, Writes)>> {
+        let mut query =
+            self.connection().prepare_cached("SELECT entry, writes FROM journal WHERE seq > ? ORDER BY seq")?;
+        let rows = query.query_map([signed(after)], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let read = |row: rusqlite::Result<(Vec<u8>, Vec<u8>)>| {
+            let (entry, writes) = row?;
+            framing::with_writes(&entry, &writes)
+        };
+        rows.take(limit).map(read).collect()
+    }
+
+    fn now(&self) -> i64 {
+        real_time()
     }
 
     fn lease(&self, key: &str) -> Result<Option<Lease>> {
@@ -93,9 +115,12 @@ impl View for Open<'_> {
 }
 
 impl Transaction for Open<'_> {
-    fn append(&mut self, entry: &Entry, writes: &Writes) -> Result<()> {
+    fn record(&mut self, entry: &Entry, writes: &Writes) -> Result<()> {
         let row = params![signed(entry.seq), entry.actor, entry.run, encode(entry), framing::pack(writes)];
-        self.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?)", row)?;
+        self.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?)", row)
+    }
+
+    fn apply(&mut self, writes: &Writes) -> Result<()> {
         writes.iter().try_for_each(|(key, value)| match value {
             Some(value) => self.execute(
                 "INSERT INTO state VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2",
@@ -105,12 +130,29 @@ impl Transaction for Open<'_> {
         })
     }
 
+    fn forget(&mut self, seq: u64) -> Result<()> {
+        self.execute("DELETE FROM journal WHERE seq <= ?", [signed(seq)])
+    }
+
     fn put_blob(&mut self, digest: &Digest, content: &[u8]) -> Result<()> {
         // Asked first, since an insert that is ignored would still copy the content.
         if self.value::<bool>("SELECT 1 FROM blobs WHERE digest = ?", [digest.as_str()])?.is_none() {
             self.execute("INSERT INTO blobs VALUES (?, ?)", params![digest.as_str(), content])?;
         }
         Ok(())
+    }
+
+    fn remove_blob(&mut self, digest: &Digest) -> Result<()> {
+        self.execute("DELETE FROM blobs WHERE digest = ?", [digest.as_str()])
+    }
+
+    // The index is another file, so it is written first: to wake for nothing does no harm.
+    fn wake_by(&mut self, time: i64) -> Result<()> {
+        self.store.member.as_ref().map_or(Ok(()), |it| it.shared.index.wake_by(&it.key, time))
+    }
+
+    fn sleep_until(&mut self, time: Option<i64>) -> Result<()> {
+        self.store.member.as_ref().map_or(Ok(()), |it| it.shared.index.sleep_until(&it.key, time))
     }
 
     fn set_lease(&mut self, key: &str, lease: Option<&Lease>) -> Result<()> {
@@ -123,13 +165,10 @@ impl Transaction for Open<'_> {
     }
 
     fn commit(self: Box<Self>, durability: Durability) -> Result<()> {
-        let store = self.store;
+        let log = self.store.files.lock().log.clone().filter(|_| durability == Durability::Synced);
         self.execute("COMMIT", [])?;
         drop(self);
-        match &store.log {
-            Some(log) if durability == Durability::Synced => Ok(log.sync_data()?),
-            _ => Ok(()),
-        }
+        log.map_or(Ok(()), |log| log.sync_data()).map_err(|error| Error::Unconfirmed(error.to_string()))
     }
 }
 
@@ -139,14 +178,7 @@ impl Drop for Open<'_> {
         if let Some(connection) = self.connection.take() {
             // Closing a connection that could not roll back would end its transaction, but it may be the last
             // one, which keeps the log in place. So another is opened first.
-            match is_clean {
-                true => self.store.give_back(connection),
-                false => self.store.connect().into_iter().for_each(|fresh| self.store.give_back(fresh)),
-            }
+            self.store.give_back(if is_clean { Some(connection) } else { self.store.connect().ok() });
         }
     }
-}
-
-fn signed(seq: u64) -> i64 {
-    i64::try_from(seq).unwrap_or(i64::MAX)
 }

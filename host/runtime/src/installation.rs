@@ -1,0 +1,49 @@
+//! What all the tenants and environments of one host process stand on.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use stagehost_store::{Database, Key, OnDemand, Sort, SqliteFolder, Store};
+
+use crate::host::make_state_folder;
+use crate::project::STATE;
+use crate::scheduler::Scheduler;
+use crate::{BuiltIn, Error, Result};
+
+#[derive(Clone)]
+pub struct Installation {
+    pub database: Arc<dyn Database>,
+    /// What belongs to no one environment, such as tenants and tokens. It is not made until it is first written.
+    pub control: Arc<dyn Store>,
+    /// Dropped-in components, as blobs. They are too large to keep in each environment.
+    pub components: Arc<dyn Store>,
+    pub built_ins: &'static [BuiltIn],
+    pub reactor: tokio::runtime::Handle,
+    pub(crate) scheduler: Arc<Scheduler>,
+}
+
+impl Installation {
+    /// The one in the PostgreSQL database at `url`, or else the one in the state folder of the project in `root`.
+    /// `reactor` must be a multi-threaded runtime's.
+    pub fn open(
+        root: &Path,
+        url: Option<&str>,
+        built_ins: &'static [BuiltIn],
+        reactor: tokio::runtime::Handle,
+    ) -> Result<Self> {
+        let database = connect(root, url)?;
+        let own = |name| Arc::new(OnDemand::new(database.clone(), Key::new(None, Sort::Internal, name)));
+        let (control, components) = (own("control"), own("components"));
+        let scheduler = Scheduler::start(database.clone(), reactor.clone())?;
+        Ok(Self { database, control, components, built_ins, reactor, scheduler })
+    }
+}
+
+fn connect(root: &Path, url: Option<&str>) -> Result<Arc<dyn Database>> {
+    match url {
+        Some(_) => Err(Error::Setup(
+            "this version keeps its state in SQLite only. Leave out --database, and unset STAGEHOST_DATABASE.".into(),
+        )),
+        None => Ok(Arc::new(SqliteFolder::at(&make_state_folder(root)?.join(STATE)))),
+    }
+}
