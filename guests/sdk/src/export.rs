@@ -17,17 +17,20 @@ use crate::{Arguments, Error, Result};
 /// | `idempotent` | changes things, but twice is the same as once | is sent again |
 /// | `write` | changes things | waits for an operator |
 ///
+/// `as items`, `as content` or `as prompt` after the name says how a client is shown the result; see [`mcp`](crate::mcp).
+///
 /// The macro defines `pub struct Component`. See the [crate's page](crate) for an example.
 #[macro_export]
 macro_rules! export {
-    ($kind:ident { $($effect:ident $name:literal => $function:path, $description:expr;)+ }) => {
+    ($kind:ident { $($effect:ident $name:literal $(as $form:ident)? => $function:path, $description:expr;)+ }) => {
         /// The tools that this component exports.
         pub struct Component;
 
         impl $crate::export::Guest for Component {
             fn list() -> ::std::string::String {
                 // In full, since an import here would hide a tool's function of the same name.
-                let tools = [$($crate::export::describe($name, $description, $crate::export::Effect::$effect, $function)),+];
+                let tools = [$($crate::export::describe($name, $description, $crate::export::Effect::$effect, $function)
+                    $(.in_form($crate::export::Form::$form))?),+];
                 $crate::export::list($crate::export::Kind::$kind, &tools)
             }
 
@@ -66,6 +69,15 @@ pub enum Effect {
     idempotent,
 }
 
+/// Spelled as in the macro and on the wire.
+#[allow(non_camel_case_types)]
+#[derive(Serialize)]
+pub enum Form {
+    items,
+    content,
+    prompt,
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tool {
@@ -73,6 +85,15 @@ pub struct Tool {
     description: &'static str,
     input_schema: Value,
     effect: Effect,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    form: Option<Form>,
+}
+
+impl Tool {
+    #[must_use]
+    pub fn in_form(self, form: Form) -> Self {
+        Self { form: Some(form), ..self }
+    }
 }
 
 pub fn describe<A: Arguments, R>(
@@ -81,7 +102,7 @@ pub fn describe<A: Arguments, R>(
     effect: Effect,
     _function: impl FnOnce(A) -> Result<R>,
 ) -> Tool {
-    Tool { name, description, input_schema: A::schema(), effect }
+    Tool { name, description, input_schema: A::schema(), effect, form: None }
 }
 
 pub fn list(kind: Kind, tools: &[Tool]) -> String {

@@ -40,6 +40,7 @@ pub mod files;
 pub mod git;
 pub mod http;
 pub mod log;
+pub mod mcp;
 pub mod programs;
 pub mod random;
 pub mod store;

@@ -96,7 +96,8 @@ impl Sandbox {
         Ok(listing)
     }
 
-    fn ask_for_listing(self: &Arc<Self>, component: &Arc<Component>) -> Result<Listing, String> {
+    /// Starts the component whatever is cached, and so shows that it runs.
+    pub fn ask_for_listing(self: &Arc<Self>, component: &Arc<Component>) -> Result<Listing, String> {
         let text = match &self.link(component)?.exports {
             Exports::Tools(tools) => Effects::list(self, component, tools)?,
             Exports::Functions(functions) => return Ok(functions.listing()),

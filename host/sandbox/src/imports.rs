@@ -85,6 +85,10 @@ impl log::Host for Guest {
     fn write(&mut self, level: String, message: String) -> Result<()> {
         let logged = self.line.ask(|effects, asker| {
             effects.count_output(asker, message.len())?;
+            if level == "progress" {
+                crate::progress::report(&message, |text| effects.secrets(asker.component).scrub_text(text));
+                return Ok(());
+            }
             let line = for_the_log(&effects.secrets(asker.component).scrub_text(message));
             let name = &asker.component.name;
             match level.as_str() {

@@ -12,6 +12,7 @@ pub mod grants;
 mod imports;
 mod instance;
 mod network;
+mod progress;
 mod secrets;
 pub mod servers;
 mod tool;
@@ -21,8 +22,9 @@ mod wasi;
 pub use effects::{Aftermath, CallStart, Checkpoint, Effects, Journal, Outside, Replicas, STATE_FOLDERS, World};
 pub use engine::{Component, Sandbox};
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
+pub use progress::{Progress, ProgressListener, hearing_progress};
 pub use secrets::Variables;
-pub use tool::{Binding, Code, Declared, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
+pub use tool::{Binding, Code, Declared, Form, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
 
 mod bindings {
     wasmtime::component::bindgen!({

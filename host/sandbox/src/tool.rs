@@ -32,7 +32,7 @@ pub enum Kind {
     Replica,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Declared {
     pub name: String,
@@ -47,6 +47,41 @@ pub struct Declared {
     /// No agent is offered it and no slice can run it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub operator_only: bool,
+    /// The group that it belongs to, where its component has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    #[serde(default, skip_serializing_if = "Form::is_json")]
+    pub form: Form,
+    /// It deletes, or does what cannot be undone. This is only a label.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub destructive: bool,
+}
+
+/// How a tool's result is shown to an MCP client. It is declared, so that data which passes through a tool cannot
+/// choose it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    /// One block of text.
+    #[default]
+    Json,
+    /// The same, but a list has a block for each item.
+    Items,
+    /// The result has the blocks.
+    Content,
+    /// It is offered as a prompt, and the result has the messages.
+    Prompt,
+}
+
+impl Form {
+    fn is_json(&self) -> bool {
+        *self == Self::Json
+    }
+
+    /// Whether its result may be questions for the client.
+    pub fn may_ask(self) -> bool {
+        matches!(self, Self::Content | Self::Prompt)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

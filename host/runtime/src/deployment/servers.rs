@@ -78,11 +78,9 @@ impl Manifest {
             Installed { name: key.clone(), kind: Kind::Job, grants, has_policy_file: false, code, service: None };
         let declared = Declared {
             name: name.to_owned(),
-            description: String::new(),
             input_schema: json!({ "type": "object" }),
-            output_schema: None,
             effect: ToolEffect::Write,
-            operator_only: false,
+            ..Declared::default()
         };
         Some(Arc::new(Tool { name: name.to_owned(), declared, component: Arc::new(component) }))
     }

@@ -126,14 +126,8 @@ pub(crate) fn is_a_replica(component: &Installed) -> bool {
 /// An operation of a service as a tool, under the name that the deployment has for it if it has one.
 pub(crate) fn tool_of(service: &Arc<Installed>, name: &str, operation: &str, effect: ToolEffect) -> Tool {
     let prefix = service.service.as_ref().map_or("", |binding| &binding.prefix);
-    let declared = Declared {
-        name: format!("{prefix}{operation}"),
-        description: String::new(),
-        input_schema: json!({}),
-        output_schema: None,
-        effect,
-        operator_only: false,
-    };
+    let declared =
+        Declared { name: format!("{prefix}{operation}"), input_schema: json!({}), effect, ..Declared::default() };
     Tool { name: format!("{prefix}{name}"), declared, component: service.clone() }
 }
 

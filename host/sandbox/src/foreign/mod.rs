@@ -74,7 +74,7 @@ impl Functions {
                 input_schema: schema::of_arguments(&function.signature),
                 output_schema: function.signature.results().next().map(|result| schema::of_result(&result)),
                 effect: ToolEffect::Undeclared,
-                operator_only: false,
+                ..Declared::default()
             });
         }
         listing

@@ -1,5 +1,6 @@
 //! What a component may do. Without a grant it has no file, host, variable, secret, tool or program.
 
+mod client;
 mod hosts;
 mod paths;
 mod policy;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+pub use client::{Client, Question};
 pub use hosts::HostRule;
 pub(crate) use hosts::Target;
 pub use policy::Policy;
@@ -37,6 +39,8 @@ pub struct Grants {
     pub tools: Tools,
     #[serde(skip_serializing_if = "Programs::is_empty")]
     pub programs: Programs,
+    #[serde(skip_serializing_if = "Client::is_empty")]
+    pub client: Client,
     pub limits: Limits,
 }
 

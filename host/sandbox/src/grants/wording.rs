@@ -105,6 +105,7 @@ impl Grants {
         lines.extend(self.programs.env.iter().map(|(name, value)| format!("give its programs {name}={value}")));
         let repeatable = self.tools.read.iter().chain(&self.tools.idempotent);
         lines.extend(repeatable.map(|tool| format!("have {tool} run again after a crash")));
+        lines.extend(self.client.ask.iter().map(|question| format!("ask the client for {}", question.name())));
         let super::Limits { memory, time, output, storage } = self.limits;
         let time = String::from(time);
         lines.push(format!("use {memory} of memory, {time} and {output} of output a call, and {storage} of storage"));

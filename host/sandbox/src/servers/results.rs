@@ -16,9 +16,9 @@ pub(super) fn declare(server: &str, tool: rmcp::model::Tool, secrets: &Secrets) 
         name: format!("{server}_{}", tool.name),
         description: secrets.scrub_text(tool.description.unwrap_or_default().into_owned()),
         input_schema: secrets.scrub_value(Value::Object((*tool.input_schema).clone())),
-        output_schema: None,
         effect,
-        operator_only: false,
+        destructive: hints.destructive_hint == Some(true) && effect != ToolEffect::Read,
+        ..Declared::default()
     }
 }
 
