@@ -50,6 +50,7 @@ fn sandboxed(sandbox: Arc<Sandbox>, wasm: Vec<u8>, name: &'static str, arguments
     };
     let tool = Tool { name: name.into(), declared, component: Arc::new(component) };
     let world = World {
+        share: None,
         sandbox,
         store: Arc::new(Sqlite::in_memory().unwrap()),
         folder: Arc::default(),

@@ -100,7 +100,11 @@ fn main() -> ExitCode {
         Err(error) if output::is_a_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::tell(format_args!("stagehost: {error:#}"));
-            ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Refused(_))) { 1 } else { 2 })
+            ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Refused(_) | Error::OverQuota(_))) {
+                1
+            } else {
+                2
+            })
         }
     }
 }

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use stagehost_runtime::hosting::Hosting;
 use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Environments, Host, Installation, OWNER};
 
+use crate::commands::tenant::COMPILE;
 use crate::output::tell;
 
 const BUILT_INS: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));
@@ -31,6 +33,9 @@ pub struct Options {
     /// The environment
     #[arg(long, global = true, value_name = "NAME", default_value = "default")]
     pub env: String,
+    /// The tenant, in place of the project in the folder
+    #[arg(long, global = true, value_name = "NAME")]
+    pub tenant: Option<String>,
     /// Who calls. Without it you are `owner`, who has every role
     #[arg(long, global = true, value_name = "NAME")]
     pub actor: Option<String>,
@@ -41,6 +46,8 @@ pub struct Options {
     database: Option<String>,
     #[arg(skip)]
     installation: OnceLock<Installation>,
+    #[arg(skip)]
+    hosting: OnceLock<Arc<Hosting>>,
 }
 
 impl Options {
@@ -54,13 +61,27 @@ impl Options {
     }
 
     pub fn open_environment(&self, root: &Path, name: &str) -> Result<Arc<Host>> {
-        let host = Host::open(&self.installation_at(root)?, root, None, name)?;
+        let host = match root == self.project {
+            true => self.hosting()?.host(self.tenant.as_deref(), name)?,
+            false => Host::open(&self.installation_at(root)?, root, None, name)?,
+        };
         host.problems().iter().for_each(tell);
         Ok(host)
     }
 
     pub fn environments(&self) -> Result<Environments> {
-        Ok(Environments::of(&self.installation()?, &self.project)?)
+        Ok(self.hosting()?.environments(self.tenant.as_deref())?)
+    }
+
+    pub fn hosting(&self) -> Result<&Arc<Hosting>> {
+        if let Some(hosting) = self.hosting.get() {
+            return Ok(hosting);
+        }
+        // This is the running program even after an upgrade has replaced its file.
+        let itself = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
+        let compiler = (itself.map_or_else(std::env::current_exe, Ok)?, COMPILE);
+        let opened = Hosting::open(&self.installation()?, &self.project, compiler);
+        Ok(self.hosting.get_or_init(|| opened))
     }
 
     /// The same one each time, so that a process has one pool and one scheduler.

@@ -25,14 +25,14 @@ pub struct ConnectorInfo {
 
 impl Host {
     pub fn connectors(&self) -> Result<Vec<ConnectorInfo>> {
-        let mut all = Vec::new();
+        let (mut all, folder) = (Vec::new(), self.project_folder());
         for (key, entry) in self.environment().manifest()?.components {
             let (name, origin) = (
                 key.trim_start_matches(servers::PREFIX).trim_start_matches(crate::services::PREFIX).to_owned(),
                 entry.origin,
             );
             let is_a_component = origin != ConnectorOrigin::Server;
-            let pin = || read_pin(self.root(), &format!("{CONNECTORS}/{name}.pin")).ok().flatten();
+            let pin = || read_pin(&folder, &format!("{CONNECTORS}/{name}.pin")).ok().flatten();
             all.push(ConnectorInfo {
                 origin,
                 kind: entry.kind,

@@ -16,6 +16,7 @@ use crate::Result;
 use crate::conditions::Conditions;
 use crate::deployment::{Deployment, Manifest};
 use crate::host::{BEING_MADE, DEFAULT_ENVIRONMENT, Local, Shared};
+use crate::hosting::{Permit, Use};
 use crate::state::{Commit, each_document, keys};
 
 /// The actor of entries that nobody called for.
@@ -26,7 +27,7 @@ pub struct Environment {
     pub(crate) store: Arc<dyn Store>,
     /// A test session's copy, which writes no file and changes nothing outside.
     pub(crate) is_throw_away: bool,
-    /// Only the `default` environment writes the project's folder.
+    /// Only the local `default` environment writes the project's folder.
     pub(crate) writes_folder: bool,
     /// It only prepares the starting state of another.
     pub(crate) is_being_made: bool,
@@ -49,10 +50,10 @@ impl Environment {
     /// One without a name is a throw-away copy.
     pub(crate) fn new(shared: Arc<Shared>, store: Arc<dyn Store>, name: Option<&str>) -> Arc<Self> {
         let environment = Arc::new(Self {
+            writes_folder: name == Some(DEFAULT_ENVIRONMENT) && shared.meter.is_none(),
             shared,
             store,
             is_throw_away: name.is_none(),
-            writes_folder: name == Some(DEFAULT_ENVIRONMENT),
             is_being_made: name == Some(BEING_MADE),
             leases: Mutex::default(),
             turns: Mutex::default(),
@@ -133,7 +134,7 @@ impl Environment {
         if let Some(loaded) = self.deployment.lock().as_ref().filter(|loaded| loaded.digest == digest) {
             return Ok(loaded.clone());
         }
-        let loaded = Arc::new(Deployment::load(digest, view, &self.shared.library)?);
+        let loaded = self.shared.library.deployment(digest, view)?;
         *self.deployment.lock() = Some(loaded.clone());
         self.deployment_changed.send_replace(());
         Ok(loaded)
@@ -161,10 +162,27 @@ impl Environment {
         let Local { folder, variables, servers } = self.shared.local.read().clone();
         let (sandbox, store) = (self.shared.library.sandbox.clone(), self.store.clone());
         let writes_folder = self.writes_folder;
-        let sealed = || Arc::new(Variables { is_sealed: true, ..Variables::default() });
+        let sealed = || Arc::new(Variables { hides_process: true, ..Variables::default() });
         let variables = if outside == Outside::NotYet { sealed() } else { variables };
         let gated_refs = deployment.manifest.gate.refs.clone();
-        World { sandbox, store, folder, writes_folder, outside, variables, servers, gated_refs, toolbox: deployment }
+        let share = self.shared.meter.as_ref().map(|meter| meter.share.clone());
+        World {
+            sandbox,
+            share,
+            store,
+            folder,
+            writes_folder,
+            outside,
+            variables,
+            servers,
+            gated_refs,
+            toolbox: deployment,
+        }
+    }
+
+    /// Counts something against its tenant's quotas, if it has a tenant.
+    pub(crate) fn admit(&self, purpose: Use) -> Result<Permit> {
+        self.shared.meter.as_ref().map_or_else(|| Ok(Permit::default()), |meter| meter.admit(purpose))
     }
 
     pub(crate) fn turn(&self, component: &str) -> Arc<Mutex<()>> {

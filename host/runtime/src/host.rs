@@ -1,29 +1,31 @@
-//! Serves one project: deploys its folder, and again whenever that changes.
+//! Serves one environment: deploys its project to it, and again whenever that changes.
+
+mod deploying;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use stagehost_process::Problem;
-use stagehost_sandbox::servers::{self, Launch, Server, Servers};
-use stagehost_sandbox::{Declared, Folder, Sandbox, Variables};
+use stagehost_sandbox::servers::{self, Servers};
+use stagehost_sandbox::{Declared, Folder, Variables};
 use stagehost_store::{Sqlite, Store};
 
-use crate::deployment::{Draft, Library, SERVER_PATIENCE};
+use crate::deployment::{Library, SERVER_PATIENCE};
 use crate::environments;
-use crate::project::{Fingerprint, Project, STATE, ServerSettings};
+use crate::hosting::{Account, Control, Meter, Provision, StoredSecrets};
+use crate::project::{Fingerprint, STATE, ServerSettings};
 use crate::scheduler::Scheduler;
-use crate::services::{self, Service, template};
+use crate::services::Service;
 use crate::{Environment, Error, Installation, Result};
 
 pub(crate) const DEFAULT_ENVIRONMENT: &str = "default";
 /// No name that a user can give.
 pub(crate) const BEING_MADE: &str = "(new)";
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
-/// How long files have to stay as they are before they are read, and how often that is waited for at most.
-const SETTLING: (Duration, u32) = (Duration::from_millis(25), 40);
 
 /// A component that comes with the binary. It has no privileges: only the grants beside it.
 pub struct BuiltIn {
@@ -38,7 +40,12 @@ pub struct BuiltIn {
 pub struct Host {
     root: PathBuf,
     environment: Arc<Environment>,
-    reactor: tokio::runtime::Handle,
+    is_default: bool,
+    installation: Installation,
+    /// Whose releases it runs, in place of the project in `root`.
+    account: Option<Arc<Account>>,
+    /// A thread of its own follows the project's files.
+    is_watched: AtomicBool,
     /// Held while a deployment is made.
     deployed: Mutex<Deployed>,
 }
@@ -47,6 +54,9 @@ pub struct Host {
 struct Deployed {
     skills: String,
     fingerprint: Fingerprint,
+    secrets: StoredSecrets,
+    /// What a tenant's environment runs.
+    provision: Option<Arc<Provision>>,
     problems: Vec<Problem>,
     /// What an environment that is being made starts with. Without any, `default` takes the settings' template.
     first_services: Option<Vec<Service>>,
@@ -58,11 +68,13 @@ struct Deployed {
 /// Each child server's tools, and why it does not start.
 type Reports = Vec<(Option<Vec<Declared>>, Option<String>)>;
 
-/// What all the environments of a host have in common.
+/// What an environment has in common with its throw-away copies.
 pub(crate) struct Shared {
-    pub library: Library,
+    pub library: Arc<Library>,
     pub scheduler: Arc<Scheduler>,
     pub local: RwLock<Local>,
+    /// Its tenant's.
+    pub meter: Option<Arc<Meter>>,
 }
 
 /// What belongs to this machine, and so is no part of a stored deployment.
@@ -91,28 +103,40 @@ impl Host {
         Self::on(installation, root.to_owned(), (BEING_MADE, Arc::new(Sqlite::in_memory()?)), Some(services))
     }
 
+    /// An environment of a tenant, which runs that tenant's current release.
+    pub(crate) fn of_a_tenant(account: &Arc<Account>, environment: &str) -> Result<Arc<Self>> {
+        let (installation, provision) = (&account.control.installation, account.provision()?);
+        let (name, store) = environments::open_live(&*installation.database, Some(&account.id), environment)?;
+        let host = Self::new(installation, &account.control.root, (&name, store), Some(account))?;
+        host.deploy_release(account, provision, &mut host.deployed.lock())?;
+        Ok(Arc::new(host))
+    }
+
+    /// As `in_memory`, with a tenant's files, which need not be those of its current release.
+    pub(crate) fn workshop_of(
+        account: &Arc<Account>,
+        provision: Arc<Provision>,
+        services: Vec<Service>,
+    ) -> Result<Self> {
+        let (Control { installation, root, .. }, store) = (&*account.control, Arc::new(Sqlite::in_memory()?));
+        let mut host = Self::new(installation, root, (BEING_MADE, store), Some(account))?;
+        host.deployed.get_mut().first_services = Some(services);
+        host.deploy_provision(provision, &mut host.deployed.lock())?;
+        Ok(host)
+    }
+
     fn on(
         installation: &Installation,
         root: PathBuf,
-        (name, store): (&str, Arc<dyn Store>),
+        named_store: (&str, Arc<dyn Store>),
         first_services: Option<Vec<Service>>,
     ) -> Result<Arc<Self>> {
-        let Installation { components, built_ins, reactor, scheduler, .. } = installation.clone();
-        let sandbox = Sandbox::new(reactor.clone()).map_err(Error::Setup)?;
-        let library = Library::new(sandbox, built_ins, components);
-        let shared = Arc::new(Shared { library, scheduler, local: RwLock::default() });
-        let environment = Environment::new(shared, store, Some(name));
-        environment.conditions(&*environment.store.read()?)?;
-        let host = Self {
-            root,
-            environment,
-            reactor,
-            deployed: Mutex::new(Deployed { skills: "skills".into(), first_services, ..Deployed::default() }),
-        };
+        let mut host = Self::new(installation, &root, named_store, None)?;
+        host.deployed.get_mut().first_services = first_services;
         // If the files changed meanwhile, this may have put an older reading over another process's newer one.
         for _ in 0..3 {
             let mut deployed = host.deployed.lock();
-            host.deploy(&mut deployed)?;
+            host.deploy_folder(&mut deployed)?;
             if Fingerprint::of(&host.root, &deployed.skills) == deployed.fingerprint {
                 break;
             }
@@ -122,6 +146,28 @@ impl Host {
             tracing::warn!("A file that was being written when the host stopped cannot be put in place: {error}");
         }
         Ok(Arc::new(host))
+    }
+
+    /// Nothing is deployed yet.
+    fn new(
+        installation: &Installation,
+        root: &Path,
+        (name, store): (&str, Arc<dyn Store>),
+        account: Option<&Arc<Account>>,
+    ) -> Result<Self> {
+        let (library, scheduler) = (installation.library()?, installation.scheduler.clone());
+        let shared = Shared { library, scheduler, local: RwLock::default(), meter: account.map(|it| it.meter.clone()) };
+        let environment = Environment::new(Arc::new(shared), store, Some(name));
+        environment.conditions(&*environment.store.read()?)?;
+        Ok(Self {
+            root: root.to_owned(),
+            environment,
+            is_default: name == DEFAULT_ENVIRONMENT,
+            installation: installation.clone(),
+            account: account.cloned(),
+            is_watched: AtomicBool::new(false),
+            deployed: Mutex::new(Deployed { skills: "skills".into(), ..Deployed::default() }),
+        })
     }
 
     pub fn environment(&self) -> &Arc<Environment> {
@@ -141,7 +187,7 @@ impl Host {
         self.deployed.lock().syncs_skills
     }
 
-    /// Deploys the project's folder as it is now, and logs what is newly wrong with it.
+    /// Deploys the project as it is now, and logs what is newly wrong with it.
     pub fn reload(&self) -> Result<()> {
         let mut deployed = self.deployed.lock();
         let known = deployed.problems.clone();
@@ -182,6 +228,10 @@ impl Host {
         self.await_servers(|name| manifest.is_unlisted(name), SERVER_PATIENCE)?;
         self.environment.shared.scheduler.follow(&self.environment);
         self.environment.shared.scheduler.take_work(true);
+        // Tenants are all followed by one thread.
+        if self.account.is_some() || self.is_watched.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
         let host = Arc::downgrade(self);
         let watch = move || {
             while let Some(()) = host.upgrade().map(|host| host.follow_changes()) {
@@ -198,65 +248,19 @@ impl Host {
     /// Lets the automation that is under way finish, for up to `grace`. The next server picks up what is left.
     pub fn stop(&self, grace: Duration) {
         self.environment.shared.scheduler.stop(grace);
+        self.stop_servers();
+        if let Some(Err(error)) = self.account.as_ref().map(|account| account.save_usage()) {
+            tracing::warn!("The last second's usage is not stored: {error}");
+        }
+    }
+
+    pub(crate) fn stop_servers(&self) {
         self.servers().values().for_each(|server| server.stop());
     }
 
-    fn follow_changes(&self) {
-        self.servers().values().for_each(Server::tend);
-        let deployed = self.deployed.lock();
-        let look = || Fingerprint::of(&self.root, &deployed.skills);
-        let mut seen = look();
-        if seen == deployed.fingerprint && self.reports() == deployed.reports {
-            return;
-        }
-        // A file that is still being copied, or is removed in order to be replaced, is no news yet.
-        for _ in 0..SETTLING.1 {
-            std::thread::sleep(SETTLING.0);
-            if std::mem::replace(&mut seen, look()) == seen {
-                break;
-            }
-        }
-        drop(deployed);
-        if let Err(error) = self.reload() {
-            tracing::warn!("{error}\nThe project as it last was keeps serving.");
-            if matches!(error, Error::Store(_)) {
-                // The files are not at fault, so they are tried again unchanged.
-                self.deployed.lock().fingerprint = Fingerprint::default();
-            }
-        }
-    }
-
-    fn deploy(&self, deployed: &mut Deployed) -> Result<()> {
-        // Taken first, so that a change made during the reading is noticed next time.
-        (deployed.fingerprint, deployed.reports) = (Fingerprint::of(&self.root, &deployed.skills), self.reports());
-        let project = Project::read(&self.root).map_err(|problem| Error::Setup(problem.to_string()))?;
-        let (environment, shared, settings) = (&self.environment, &self.environment.shared, &project.settings);
-        let (running, variables) = (self.servers(), Arc::new(project.variables.clone()));
-        let server = |(name, written): (&String, &ServerSettings)| {
-            let launch = Launch::new(&written.settings, &self.root, &variables);
-            let unchanged = running.get(name).filter(|server| server.launch == launch).cloned();
-            (name.clone(), unchanged.unwrap_or_else(|| Server::new(name, launch, self.reactor.clone())))
-        };
-        let servers: Arc<Servers> = Arc::new(settings.servers.iter().map(server).collect());
-        *shared.local.write() =
-            Local { folder: Arc::new(project.folder(&self.root)), variables, servers: servers.clone() };
-        (deployed.skills, deployed.servers) = (settings.skills.clone(), settings.servers.clone());
-        deployed.syncs_skills = !settings.sync.is_empty();
-        let stored = services::stored(&*environment.store.read()?)?;
-        let new = match (&stored, &deployed.first_services, &settings.template) {
-            (None, None, Some(named)) if environment.writes_folder => {
-                Some(template::read(&self.root, named).map_err(|it| Error::Setup(it.to_string()))?)
-            }
-            (None, first, _) => first.clone(),
-            _ => None,
-        };
-        let (is_new, services) = (new.is_some(), new.or(stored).unwrap_or_default());
-        let named = settings.template.as_ref().filter(|_| environment.writes_folder && !is_new);
-        let unapplied = named.and_then(|named| template::unapplied(&self.root, named, &services));
-        let mut draft = Draft::of(project, (&services, is_new), &environment.manifest()?, &shared.library, &servers)?;
-        environment.activate(&mut draft, &services)?;
-        deployed.problems = draft.problems.into_iter().chain(unapplied).collect();
-        Ok(())
+    /// Where its project's files are.
+    pub(crate) fn project_folder(&self) -> PathBuf {
+        self.deployed.lock().provision.as_ref().map_or(&self.root, |provision| &provision.root).clone()
     }
 
     fn servers(&self) -> Arc<Servers> {

@@ -3,8 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+use stagehost_sandbox::Sandbox;
 use stagehost_store::{Database, Key, OnDemand, Sort, SqliteFolder, Store};
 
+use crate::deployment::Library;
 use crate::host::make_state_folder;
 use crate::project::STATE;
 use crate::scheduler::Scheduler;
@@ -20,6 +23,7 @@ pub struct Installation {
     pub built_ins: &'static [BuiltIn],
     pub reactor: tokio::runtime::Handle,
     pub(crate) scheduler: Arc<Scheduler>,
+    library: Arc<Mutex<Option<Arc<Library>>>>,
 }
 
 impl Installation {
@@ -35,7 +39,17 @@ impl Installation {
         let own = |name| Arc::new(OnDemand::new(database.clone(), Key::new(None, Sort::Internal, name)));
         let (control, components) = (own("control"), own("components"));
         let scheduler = Scheduler::start(database.clone(), reactor.clone())?;
-        Ok(Self { database, control, components, built_ins, reactor, scheduler })
+        Ok(Self { database, control, components, built_ins, reactor, scheduler, library: Arc::default() })
+    }
+
+    /// With the sandbox, which is not started for a command that needs none.
+    pub(crate) fn library(&self) -> Result<Arc<Library>> {
+        let mut library = self.library.lock();
+        if let Some(library) = &*library {
+            return Ok(library.clone());
+        }
+        let sandbox = Sandbox::new(self.reactor.clone()).map_err(Error::Setup)?;
+        Ok(library.insert(Arc::new(Library::new(sandbox, self.built_ins, self.components.clone()))).clone())
     }
 }
 

@@ -53,6 +53,11 @@ pub enum Error {
     /// The project or the way in which the host was started is wrong.
     #[error("{0}")]
     Setup(String),
+    /// There is no such tenant, environment, release or secret.
+    #[error("{0}")]
+    Missing(String),
+    #[error(transparent)]
+    OverQuota(#[from] hosting::OverQuota),
     #[error(transparent)]
     Store(#[from] stagehost_store::Error),
 }

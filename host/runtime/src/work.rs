@@ -81,10 +81,14 @@ fn step(held: &Arc<Held>) -> Result<Next> {
         return held.release().map(|()| Next::Rest);
     };
     // An actor who waits for a completion's jobs does not queue.
-    if is_behind && (opening.kind != Kind::Interface || opening.attempt.is_none()) {
+    let is_awaited = opening.kind == Kind::Interface && opening.attempt.is_some();
+    if is_behind && !is_awaited {
         return held.release().map(|()| Next::Rest);
     }
     if let Some(call) = next_call(&process, run, opening, now).filter(|_| !opening.has_expired(now)) {
+        if environment.shared.meter.as_ref().is_some_and(|meter| !meter.admit_job(is_awaited)) {
+            return held.release().map(|()| Next::Rest);
+        }
         return Flight::for_job(held, (run, opening), call, now)?.run().map(|(_, next)| next);
     }
 

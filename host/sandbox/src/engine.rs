@@ -1,6 +1,8 @@
 //! The Wasmtime engine, and the components compiled for it.
 
 use std::borrow::Cow;
+use std::cell::Cell;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -14,7 +16,8 @@ use crate::bindings::{Job, JobIndices};
 use crate::cache::Cache;
 use crate::foreign::Functions;
 use crate::instance::Guest;
-use crate::{Effects, Listing};
+use crate::share::Lanes;
+use crate::{Compiler, Effects, Listing, Share};
 
 const OUR_TOOLS: &str = "stagehost:component/tools";
 const OUR_MIGRATE: &str = "stagehost:component/migrate";
@@ -23,12 +26,19 @@ const CONCURRENT_CALLS: u32 = 64;
 /// How deep jobs may call one another, counting the first.
 pub(crate) const DEEPEST_CALL: u32 = 4;
 /// How often running code is made to look at the clock.
-const TICK: Duration = Duration::from_millis(25);
+pub(crate) const TICK: Duration = Duration::from_millis(25);
+
+thread_local! {
+    /// This thread's calls are made for one that has a turn and waits for them, so they must not wait for a turn.
+    pub(crate) static HAS_A_TURN: Cell<bool> = const { Cell::new(false) };
+}
 
 pub struct Sandbox {
     pub(crate) engine: Engine,
     /// WASI's timers need a reactor.
     pub(crate) reactor: tokio::runtime::Handle,
+    pub(crate) lanes: Lanes,
+    compiler: OnceLock<Compiler>,
     linker: OnceLock<Result<Linker<Guest>, String>>,
     cache: Cache,
     running: Mutex<u32>,
@@ -62,9 +72,7 @@ impl Component {
 
 impl Sandbox {
     pub fn new(reactor: tokio::runtime::Handle) -> Result<Arc<Self>, String> {
-        let mut config = Config::new();
-        config.epoch_interruption(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-        config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
+        let config = config();
         let pooled = Engine::new(config.clone().allocation_strategy(InstanceAllocationStrategy::Pooling(pool())));
         // The pool reserves a terabyte of address space, which some machines refuse.
         let engine = pooled.or_else(|_| Engine::new(&config)).map_err(|error| format!("{error:#}"))?;
@@ -79,11 +87,18 @@ impl Sandbox {
         Ok(Arc::new(Self {
             engine,
             reactor,
+            lanes: Lanes::new(),
+            compiler: OnceLock::new(),
             linker: OnceLock::new(),
             cache,
             running: Mutex::new(0),
             has_room: Condvar::new(),
         }))
+    }
+
+    /// From now on only built-ins are compiled in this process.
+    pub fn compile_with(&self, compiler: Compiler) {
+        self.compiler.get_or_init(|| compiler);
     }
 
     /// The tools that a component declares, or why it cannot be used.
@@ -123,7 +138,9 @@ impl Sandbox {
             let wasm = component.wasm.lock().take().unwrap_or_default();
             let code = match self.cache.code(&self.engine, &component.digest) {
                 Some(code) => code,
-                None => self.compile(&wasm).inspect(|code| self.cache.keep_code(&component.digest, code))?,
+                None => self
+                    .compile(&wasm, matches!(wasm, Cow::Borrowed(_)))
+                    .inspect(|code| self.cache.keep_code(&component.digest, code))?,
             };
             let linker = self.linker.get_or_init(|| linker(&self.engine).map_err(|error| format!("{error:#}")));
             let misfit = |error| format!("it does not fit this host: {error:#}");
@@ -139,35 +156,59 @@ impl Sandbox {
         linked.as_ref().map_err(Clone::clone)
     }
 
-    fn compile(&self, wasm: &[u8]) -> Result<wasmtime::component::Component, String> {
+    fn compile(&self, wasm: &[u8], is_built_in: bool) -> Result<wasmtime::component::Component, String> {
         if wasmparser::Parser::is_core_wasm(wasm) {
             return Err("it is a core module, not a component (in Rust, build it for wasm32-wasip2)".into());
         }
-        wasmtime::component::Component::from_binary(&self.engine, wasm).map_err(|error| {
-            let cause = error.root_cause().to_string();
-            format!(
-                "it is not a whole WebAssembly component: {}",
-                cause.split(" - expected").next().unwrap_or_default()
-            )
-        })
+        match self.compiler.get().filter(|_| !is_built_in) {
+            Some(compiler) => compiler.compile(&self.engine, wasm),
+            None => wasmtime::component::Component::from_binary(&self.engine, wasm)
+                .map_err(|error| why_it_does_not_compile(&error)),
+        }
     }
 
     /// Waits until there is room in the pool for one more call and all that it may call.
-    pub(crate) fn take_turn(&self) -> Turn<'_> {
+    ///
+    /// A tenant takes no more turns than it leaves free, so there is room for a quiet one beside several busy ones.
+    pub(crate) fn take_turn<'a>(&'a self, share: Option<&'a Share>) -> Option<Turn<'a>> {
+        if HAS_A_TURN.get() {
+            return None;
+        }
+        let its_own = || share.map_or(0, |share| share.running.load(Ordering::Relaxed));
         let mut running = self.running.lock();
-        self.has_room.wait_while(&mut running, |running| *running >= CONCURRENT_CALLS);
+        self.has_room.wait_while(&mut running, |running| *running + its_own() >= CONCURRENT_CALLS);
         *running += 1;
-        Turn(self)
+        share.map(|share| share.running.fetch_add(1, Ordering::Relaxed));
+        Some(Turn(self, share))
     }
 }
 
-pub(crate) struct Turn<'a>(&'a Sandbox);
+pub(crate) struct Turn<'a>(&'a Sandbox, Option<&'a Share>);
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        *self.0.running.lock() -= 1;
-        self.0.has_room.notify_one();
+        let Self(sandbox, share) = *self;
+        share.map(|share| share.running.fetch_sub(1, Ordering::Relaxed));
+        *sandbox.running.lock() -= 1;
+        // Of tenants' calls, the one that has waited longest may not be one that can go on.
+        if share.is_some() {
+            sandbox.has_room.notify_all();
+        } else {
+            sandbox.has_room.notify_one();
+        }
     }
+}
+
+pub(crate) fn config() -> Config {
+    let mut config = Config::new();
+    config.epoch_interruption(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+    config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
+    config
+}
+
+pub(crate) fn why_it_does_not_compile(error: &wasmtime::Error) -> String {
+    let cause = error.root_cause().to_string();
+    format!("it is not a whole WebAssembly component: {}", cause.split(" - expected").next().unwrap_or_default())
 }
 
 fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {

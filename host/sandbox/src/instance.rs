@@ -13,6 +13,7 @@ use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use crate::bindings::stagehost::component::types::Failure;
 use crate::effects::{Asker, Setback};
 use crate::engine::Linked;
+use crate::share::{MemoryClaim, stint};
 use crate::waiting::finish_by;
 use crate::wasi::Wasi;
 use crate::{Effects, Installed, Stop, ToolEffect};
@@ -26,6 +27,7 @@ pub(crate) struct Guest {
     pub(crate) line: Arc<Line>,
     pub(crate) wasi: Wasi,
     memory_used: u64,
+    memory_claim: Option<MemoryClaim>,
 }
 
 /// An instance's line to its call's effects. It is shared, since `wasi:http` is served while the instance waits.
@@ -47,8 +49,10 @@ pub(crate) fn run<T>(
     work: impl AsyncFnOnce(Instance, &mut Store<Guest>) -> wasmtime::Result<T>,
 ) -> (Result<T, Stop>, Box<Effects>) {
     let (sandbox, limits) = (effects.world.sandbox.clone(), &component.grants.limits);
-    let _turn = deadline.is_none().then(|| sandbox.take_turn());
+    let share = effects.world.share.clone();
+    let _turn = deadline.is_none().then(|| sandbox.take_turn(share.as_deref()));
     let own_deadline = Instant::now() + limits.time.0;
+    let _stint = share.as_ref().filter(|_| deadline.is_none()).map(|it| stint::begin(&sandbox, it, own_deadline));
     let deadline = deadline.map_or(own_deadline, |outer| outer.min(own_deadline));
     let printed = MemoryOutputPipe::new(usize::try_from(limits.output.0).unwrap_or(usize::MAX));
     let wasi = Wasi::new(&mut effects, component, &printed);
@@ -56,11 +60,13 @@ pub(crate) fn run<T>(
     let (effects, stop) = (Mutex::new(Some(effects)), Mutex::default());
     let line = Arc::new(Line { component: component.clone(), deadline, effect, effects, stop });
 
-    let mut store = Store::new(&sandbox.engine, Guest { line: line.clone(), wasi, memory_used: 0 });
+    let memory_claim = share.clone().map(MemoryClaim::on);
+    let mut store = Store::new(&sandbox.engine, Guest { line: line.clone(), wasi, memory_used: 0, memory_claim });
     store.limiter(|guest| guest);
     store.set_epoch_deadline(1);
     // It yields so that its requests are served even if it polls for their answers without ever waiting.
     store.epoch_deadline_callback(move |_| {
+        stint::tick(deadline);
         Ok(if Instant::now() < deadline { UpdateDeadline::Yield(1) } else { UpdateDeadline::Interrupt })
     });
     let _reactor = sandbox.reactor.enter();
@@ -135,8 +141,15 @@ impl Line {
 impl ResourceLimiter for Guest {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         let limit = self.line.component.grants.limits.memory;
-        self.memory_used = self.memory_used.saturating_add(desired.saturating_sub(current) as u64);
-        if self.memory_used > limit.0 { self.line.halt(Stop::Memory(limit)) } else { Ok(true) }
+        let more = desired.saturating_sub(current) as u64;
+        self.memory_used = self.memory_used.saturating_add(more);
+        if self.memory_used > limit.0 {
+            return self.line.halt(Stop::Memory(limit));
+        }
+        match self.memory_claim.as_mut().map(|claim| claim.grow(more)) {
+            Some(Err(over)) => self.line.halt(Stop::OverQuota(over)),
+            _ => Ok(true),
+        }
     }
 
     fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {

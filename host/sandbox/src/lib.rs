@@ -4,6 +4,7 @@
 //! written, and the caller commits that with the call. A call to a child MCP server is one such effect.
 
 mod cache;
+mod compiler;
 mod effects;
 mod engine;
 mod folder;
@@ -15,15 +16,18 @@ mod network;
 mod progress;
 mod secrets;
 pub mod servers;
+mod share;
 mod tool;
 mod waiting;
 mod wasi;
 
+pub use compiler::{Compiler, compile_for_a_host};
 pub use effects::{Aftermath, CallStart, Checkpoint, Effects, Journal, Outside, Replicas, STATE_FOLDERS, World};
 pub use engine::{Component, Sandbox};
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
 pub use progress::{Progress, ProgressListener, hearing_progress};
 pub use secrets::Variables;
+pub use share::{OverQuota, Reachable, Share, Terms};
 pub use tool::{Binding, Code, Declared, Form, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
 
 mod bindings {

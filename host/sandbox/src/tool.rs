@@ -198,6 +198,8 @@ pub enum Stop {
     Output(Size),
     #[error("it wrote more than its limit of {0}. If it needs more, raise `storage` under [limits] in its grants")]
     Storage(Size),
+    #[error(transparent)]
+    OverQuota(crate::OverQuota),
     #[error("it crashed: {0}")]
     Trap(String),
     /// A request that must not be repeated may or may not have taken effect.

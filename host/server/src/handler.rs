@@ -182,6 +182,6 @@ fn to_tool(tool: ToolInfo) -> Tool {
 fn to_protocol(error: Error) -> ErrorData {
     match error {
         Error::Refused(_) | Error::Setup(_) => ErrorData::invalid_params(error.to_string(), None),
-        Error::Store(_) => ErrorData::internal_error(error.to_string(), None),
+        _ => ErrorData::internal_error(error.to_string(), None),
     }
 }

@@ -317,6 +317,7 @@ fn ending_of(tool: &Tool, answer: Result<Result<Value, ToolError>, Stop>, afterm
         Err(Stop::Store(error)) => return Err(error.into()),
         Err(Stop::InDoubt(why)) => Ending::InDoubt(why),
         Err(stop) if aftermath.has_written_outside => Ending::InDoubt(format!("after it had written outside, {stop}")),
+        Err(Stop::OverQuota(over)) => Ending::Failed(over.into()),
         Err(stop) => {
             let retryable = matches!(stop, Stop::Time(_));
             Ending::Failed(ToolError { retryable, ..ToolError::new(format!("{} was stopped: {stop}.", tool.name)) })

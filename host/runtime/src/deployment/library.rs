@@ -1,4 +1,4 @@
-//! Processes and components by digest, each loaded once for all the environments that use it.
+//! Deployments, processes and components by digest, each loaded once for all the environments that use it.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -8,6 +8,7 @@ use stagehost_process::{Problem, Process, Prompt, Severity, load_folder};
 use stagehost_sandbox::{Component, Listing, Sandbox};
 use stagehost_store::{Digest, Durability, Store, View, decode, encode};
 
+use super::Deployment;
 use super::components::usable;
 use crate::project::Source;
 use crate::{BuiltIn, Result};
@@ -18,6 +19,7 @@ const IDLE_SKILLS: usize = 64;
 pub(crate) struct Library {
     pub sandbox: Arc<Sandbox>,
     built_ins: Vec<(&'static BuiltIn, Arc<Component>)>,
+    deployments: Mutex<HashMap<Digest, Weak<Deployment>>>,
     skills: Mutex<HashMap<Digest, Arc<Skill>>>,
     components: Mutex<HashMap<Digest, Weak<Component>>>,
     /// Holds dropped-in components, which are too large to keep in each environment.
@@ -34,11 +36,29 @@ pub(crate) struct Skill {
 impl Library {
     pub(crate) fn new(sandbox: Arc<Sandbox>, built_ins: &'static [BuiltIn], store: Arc<dyn Store>) -> Self {
         let built_ins = built_ins.iter().map(|built_in| (built_in, Component::new(built_in.wasm.into()))).collect();
-        Self { sandbox, built_ins, skills: Mutex::default(), components: Mutex::default(), store }
+        Self {
+            sandbox,
+            built_ins,
+            deployments: Mutex::default(),
+            skills: Mutex::default(),
+            components: Mutex::default(),
+            store,
+        }
     }
 
     pub(crate) fn built_ins(&self) -> &[(&'static BuiltIn, Arc<Component>)] {
         &self.built_ins
+    }
+
+    pub(crate) fn deployment(&self, digest: Digest, view: &dyn View) -> Result<Arc<Deployment>> {
+        if let Some(deployment) = self.deployments.lock().get(&digest).and_then(Weak::upgrade) {
+            return Ok(deployment);
+        }
+        let loaded = Arc::new(Deployment::load(digest.clone(), view, self)?);
+        let mut deployments = self.deployments.lock();
+        deployments.retain(|_, deployment| deployment.strong_count() > 0);
+        deployments.insert(digest, Arc::downgrade(&loaded));
+        Ok(loaded)
     }
 
     pub(crate) fn load(&self, source: &Source) -> (Digest, Arc<Skill>) {

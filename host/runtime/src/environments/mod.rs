@@ -120,7 +120,7 @@ impl Environments {
             None if sort == Sort::Snapshot && key.name == DEFAULT_ENVIRONMENT => {
                 Err(names::taken(&Key { sort: Sort::Environment, ..key }))
             }
-            None => Ok(key),
+            None => self.workshop.admit(&key.name).map(|()| key),
         }
     }
 

@@ -44,7 +44,7 @@ pub(super) fn unknown(database: &dyn Database, Key { tenant, name, .. }: &Key) -
         Ok(keys) => keys,
         Err(error) => return error,
     };
-    Error::Setup(if keys.iter().any(|key| key.sort == Sort::Snapshot && key.name == *name) {
+    Error::Missing(if keys.iter().any(|key| key.sort == Sort::Snapshot && key.name == *name) {
         format!("{name} is a snapshot, which never changes. Work on a copy: `stagehost env create NAME --from {name}`.")
     } else {
         let guess = did_you_mean(name, keys.iter().map(|key| key.name.as_str()));

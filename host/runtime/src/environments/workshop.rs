@@ -22,6 +22,11 @@ pub(crate) trait Workshop: Send + Sync {
 
     /// Where the files are that an environment has not written itself.
     fn folder(&self) -> Option<&Path>;
+
+    /// Refuses one more environment or snapshot, if there is no room for it.
+    fn admit(&self, _name: &str) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub(super) struct ProjectFolder {

@@ -1,5 +1,6 @@
 //! Reads a project's folder. What is broken is reported and left out, and the rest still loads.
 
+mod carried;
 mod connectors;
 mod servers;
 mod settings;
@@ -12,6 +13,7 @@ use std::time::SystemTime;
 use stagehost_process::Problem;
 use stagehost_sandbox::{Folder, Reserved, Variables};
 
+pub(crate) use carried::{carried, is_never_carried, stays_inside};
 pub(crate) use connectors::{CONNECTORS, Connector, DropIn, read_pin};
 pub use connectors::{Pin, check_connector_name, parse_grants};
 pub(crate) use settings::{Gate, ServerSettings, Settings};

@@ -23,6 +23,7 @@ pub(crate) use leases::Held;
 use leases::{Leases, RENEWAL_INTERVAL};
 use watching::Watched;
 
+use crate::hosting::Use;
 use crate::work::{self, Work};
 use crate::{Environment, Error, Result, real_time};
 
@@ -73,7 +74,6 @@ impl Scheduler {
 
     /// Has `open` asked for each environment that has work due. It gives `None` for one that is not this host's.
     /// Without it, only environments that are open get their work done.
-    #[allow(dead_code)]
     pub(crate) fn open_with(&self, open: impl Fn(&Key) -> Result<Option<Arc<Environment>>> + Send + Sync + 'static) {
         drop(self.opener.set(Box::new(open)));
     }
@@ -143,6 +143,10 @@ impl Scheduler {
     fn find_work(&self, key: &Key) -> Result<Option<(Arc<Environment>, Vec<Work>)>> {
         let opened = self.opener.get().map(|open| open(key)).transpose()?.flatten();
         let Some(environment) = opened.or_else(|| self.open_as(key).into_iter().next()) else { return Ok(None) };
+        if environment.admit(Use::Worker).is_err() {
+            // Its tenant is over a quota, so it stays in the index for a later sweep.
+            return Ok(Some((environment, Vec::new())));
+        }
         // One for this worker, and one more than there is room for, so that a backlog is noticed.
         let room = self.lanes.lock().room(&key.tenant);
         let due = due_work(&environment, &*environment.store.read()?, room + 2)?;
@@ -185,6 +189,7 @@ impl Worker {
 
     fn work_on(&self, held: Held) {
         let environment = held.environment.clone();
+        let Ok(_permit) = environment.admit(Use::Worker) else { return };
         match (work::take_and_finish(held), environment.store.key()) {
             // Its lease stays until it runs out, which spaces out the tries.
             (Err(error), _) => tracing::warn!("Automation is held up, and will be tried again: {error}"),

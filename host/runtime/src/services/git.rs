@@ -11,6 +11,7 @@ use stagehost_git::{Repository, Staged};
 use stagehost_sandbox::ToolEffect;
 
 use super::ServiceCall;
+use crate::hosting::{Permit, Use};
 use crate::{Connection, Error, Result};
 
 /// For reading or writing one pack.
@@ -25,6 +26,7 @@ pub struct Remote {
     component: String,
     repository: String,
     head: String,
+    _permit: Permit,
 }
 
 /// Why the replica has not opened a repository.
@@ -36,6 +38,10 @@ pub struct Closed {
 impl Connection {
     /// Blocks. `path` is the repository's part of the URL, without `.git`. It is refused if there is no such replica.
     pub fn open_remote(self, id: &str, path: &str, service: Service) -> Result<Result<Remote, Closed>> {
+        let _permit = match self.home.admit(Use::Call) {
+            Err(Error::OverQuota(over)) => return Ok(Err(Closed { status: 429, message: over.to_string() })),
+            other => other?,
+        };
         let component = self.home.deployment(&*self.home.store.read()?)?.replica(id)?.name.clone();
         let arguments = json!({ "path": path, "push": service == Service::Push });
         let answer = self.call_service(id, call("fetch", ToolEffect::Read, arguments))?.body;
@@ -44,7 +50,16 @@ impl Connection {
             let status = answer["error"]["status"].as_u64().filter(|status| (400..600).contains(status));
             return Ok(Err(Closed { status: status.unwrap_or(500) as u16, message: reason(&answer).to_owned() }));
         };
-        Ok(Ok(Remote { connection: self, id: id.into(), path: path.into(), service, component, repository, head }))
+        Ok(Ok(Remote {
+            connection: self,
+            id: id.into(),
+            path: path.into(),
+            service,
+            component,
+            repository,
+            head,
+            _permit,
+        }))
     }
 }
 

@@ -11,6 +11,7 @@ use stagehost_sandbox::ToolEffect;
 use stagehost_store::{Origin, Status};
 
 use super::{Fault, ServiceCall, tool_of};
+use crate::hosting::Use;
 use crate::state::Commit;
 use crate::{Connection, Error, Result};
 
@@ -74,7 +75,13 @@ struct Resolved {
 impl Connection {
     /// Blocks. It is refused only if there is no such replica.
     pub fn serve_request(&self, id: &str, request: ServiceRequest) -> Result<ServiceResponse> {
-        self.serve_request_within(id, request, None)
+        match self.home.admit(Use::Call) {
+            Err(Error::OverQuota(over)) => {
+                let headers = [("retry-after", over.retry_after_seconds().to_string())];
+                read(json!({ "status": 429, "headers": headers, "json": { "message": over.to_string() } }))
+            }
+            permit => permit.and_then(|_permit| self.serve_request_within(id, request, None)),
+        }
     }
 
     pub(crate) fn serve_request_within(

@@ -29,6 +29,7 @@ pub(crate) use slices::{prompt, prompts};
 use crate::calls::{Flight, Via};
 use crate::connection::{Following, Memory};
 use crate::deployment::Deployment;
+use crate::hosting::Use;
 use crate::state::{Commit, keys};
 use crate::{Connection, Error, Reply, Result, refuse, services};
 use catalog::Serve;
@@ -53,6 +54,10 @@ pub(crate) struct Request<'a, 'c> {
 }
 
 pub(crate) async fn call(connection: &Connection, tool: &str, mut arguments: Value) -> Result<Reply> {
+    let permit = match connection.home.admit(Use::Call) {
+        Err(Error::OverQuota(over)) => return Ok(Reply { is_error: true, body: over.body() }),
+        other => other?,
+    };
     let mut tool = tool[..tool.floor_char_boundary(LONGEST_TOOL_NAME)].to_owned();
     loop {
         let host_tool = catalog::find(&tool).filter(|_| connection.offers(&tool));
@@ -61,7 +66,10 @@ pub(crate) async fn call(connection: &Connection, tool: &str, mut arguments: Val
         }
         return match host_tool.map(|tool| &tool.serve) {
             Some(Serve::With(handler)) => on_a_thread(|| serve(connection, &tool, &arguments, handler)).await,
-            Some(Serve::Waiting) => delivery::next_event(connection, &tool, &arguments).await,
+            Some(Serve::Waiting) => {
+                drop(permit);
+                delivery::next_event(connection, &tool, &arguments).await
+            }
             Some(Serve::Slice) => on_a_thread(|| slices::brief(connection, &tool, &arguments, None)).await,
             Some(Serve::Dispatch) => {
                 tool = arguments["name"].as_str().unwrap_or_default().chars().take(LONGEST_TOOL_NAME).collect();

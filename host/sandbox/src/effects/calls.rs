@@ -218,6 +218,7 @@ impl Effects {
             outside: Outside::None,
             variables: Arc::default(),
             servers: Arc::default(),
+            share: None,
             gated_refs: Vec::new(),
             toolbox: Arc::new(NoTools),
         };

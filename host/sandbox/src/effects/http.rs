@@ -88,8 +88,12 @@ impl Effects {
     /// Judges the addresses that the target's name turns out to have.
     fn address_check(&self, asker: Asker<'_>, target: &Target) -> impl Fn(IpAddr) -> Result<(), Unanswered> + use<> {
         let (component, variables, target) = (asker.component.clone(), self.world.variables.clone(), target.clone());
+        let terms = self.world.share.as_ref().map(|share| share.terms());
         move |address| {
             let (name, origin) = (&component.name, target.origin());
+            if let Some(Err(why)) = terms.as_ref().map(|terms| terms.http.check_address(&target, address)) {
+                return Err(Unanswered::Denied(format!("{name} may not reach {origin}: {why}.")));
+            }
             let why = match component.grants.judge_address(&target, address, &variables) {
                 Verdict::Allowed => return Ok(()),
                 Verdict::Denied(rule) => format!("which its grants deny with \"{rule}\"."),
@@ -145,6 +149,11 @@ impl Effects {
     fn admit(&self, asker: Asker<'_>, target: &Target) -> Result<(), Refusal> {
         let (component, variables, origin) = (asker.component, &*self.world.variables, target.origin());
         let name = &component.name;
+        // First, so that no refusal offers a grant that would not help.
+        if let Some(share) = self.world.share.as_ref().filter(|_| self.route(component, target).is_none()) {
+            let verdict = share.terms().http.check(target);
+            verdict.map_err(|why| ("denied", format!("{name} may not reach {origin}: {why}.")))?;
+        }
         let why = match component.grants.judge(target, variables) {
             Verdict::Allowed if self.may_reach_outside(asker.effect) || self.route(component, target).is_some() => {
                 return Ok(());

@@ -53,6 +53,8 @@ pub struct World {
     pub outside: Outside,
     pub variables: Arc<Variables>,
     pub servers: Arc<Servers>,
+    /// For a tenant's call.
+    pub share: Option<Arc<crate::Share>>,
     /// Patterns for the refs that this call may not move or delete.
     pub gated_refs: Vec<String>,
     pub toolbox: Arc<dyn Toolbox>,

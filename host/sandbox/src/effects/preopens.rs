@@ -23,6 +23,11 @@ impl Effects {
     /// The granted folders. They are read-only for a tool that reads, and in a copy of the environment.
     pub(crate) fn preopens(&mut self, asker: Asker<'_>) -> Vec<Preopen> {
         let (component, granted) = (asker.component, &asker.component.grants.files);
+        if self.world.share.as_ref().is_some_and(|share| !share.terms().preopens) {
+            let name = &component.name;
+            self.advice_on_folders = Some(format!("The operator's policy gives {name} no folder by wasi:filesystem."));
+            return Vec::new();
+        }
         let may_write = self.world.writes_folder && asker.effect != ToolEffect::Read;
         let written = granted.write.iter().map(|path| (path, may_write));
         let only_read = granted.read.iter().filter(|path| !granted.write.contains(path)).map(|path| (path, false));

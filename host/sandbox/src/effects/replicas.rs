@@ -67,8 +67,11 @@ impl Route {
     pub(super) fn send(&self, mut request: http::Request<Vec<u8>>) -> Result<Response, Unanswered> {
         *request.uri_mut() = self.rest.parse().map_err(|error| Unanswered::NotSent(format!("{error}")))?;
         // This thread is on the calling guest's stack, which has no room for a whole second call.
-        let answer =
-            std::thread::scope(|scope| scope.spawn(|| self.replicas.serve(&self.replica, &self.base, &request)).join());
+        let serve = || {
+            crate::engine::HAS_A_TURN.set(true);
+            self.replicas.serve(&self.replica, &self.base, &request)
+        };
+        let answer = std::thread::scope(|scope| scope.spawn(serve).join());
         let answer = answer.unwrap_or_else(|_| Err("the replica failed".into()));
         let (head, body) = answer.map_err(Unanswered::Lost)?.into_parts();
         Ok(Response { status: head.status.as_u16(), headers: header_pairs(&head.headers), body })

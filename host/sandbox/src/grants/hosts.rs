@@ -51,7 +51,7 @@ pub(crate) struct Target {
 }
 
 impl HostRule {
-    pub(super) fn allows(&self, target: &Target, variable: impl Fn(&str) -> Option<String>) -> bool {
+    pub(crate) fn allows(&self, target: &Target, variable: impl Fn(&str) -> Option<String>) -> bool {
         let (path, segments) = (target.url.path(), segments(target.url.path()));
         // A server that decodes first would take `/v1/..%2Fadmin` out of `/v1`.
         let climbs = segments.iter().any(|segment| segment == "..");
@@ -66,7 +66,7 @@ impl HostRule {
     }
 
     /// Broader than `allows`: it covers the other spellings of its path that a server may accept.
-    pub(super) fn denies(&self, target: &Target, variable: impl Fn(&str) -> Option<String>) -> bool {
+    pub(crate) fn denies(&self, target: &Target, variable: impl Fn(&str) -> Option<String>) -> bool {
         let asked = segments(target.url.path());
         let is_under = asked.starts_with(&segments(&self.path)) || asked.iter().any(|segment| segment == "..");
         self.has_origin(&target.url, variable) && self.has_method(target) && is_under
@@ -187,6 +187,11 @@ fn segments(path: &str) -> Vec<String> {
 impl Target {
     pub(crate) fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
+    }
+
+    /// The address that its URL has in place of a name.
+    pub(crate) fn address(&self) -> Option<IpAddr> {
+        address(&self.url.host()?)
     }
 
     /// The same request, to an address in place of its name.
