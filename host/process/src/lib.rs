@@ -2,7 +2,9 @@
 //!
 //! Two file formats load into one [`Process`]. The [`engine`] moves a [`run::Run`] through it.
 
+pub mod check;
 pub mod engine;
+pub mod example;
 pub mod expression;
 pub mod facts;
 mod frontmatter;
@@ -10,6 +12,7 @@ mod load;
 mod model;
 pub mod names;
 pub mod outcome;
+mod reading;
 pub mod run;
 mod skill;
 

@@ -1,6 +1,7 @@
 //! What a process is, whichever file format it came from.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +62,23 @@ pub struct Slice {
     /// Never empty, except on a view: a slice that always publishes has one scenario with no condition.
     pub scenarios: Vec<Scenario>,
     pub deadline: Option<Deadline>,
+    pub written: Written,
+}
+
+/// Where a slice's parts are written. Its scenarios, outcomes, jobs and deadline have lines of the same file.
+#[derive(Debug, Default)]
+pub struct Written {
+    /// Relative to the process's folder.
+    pub file: String,
+    pub line: usize,
+    /// Each event of `given`, with its line.
+    pub given: Vec<(String, usize)>,
+    pub role: usize,
+    pub run_as: usize,
+    pub allowed_tools: usize,
+    pub guards: usize,
+    /// The file of its prompt, in an outcome model.
+    pub prompt: Option<String>,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +113,7 @@ pub struct Scenario {
     /// Facts to compute and publish with every event in `then`.
     pub set: Vec<(String, Template)>,
     pub error: Option<String>,
+    pub line: usize,
 }
 
 #[derive(Debug, Default, Clone)]
@@ -137,6 +156,7 @@ pub struct Job {
     /// How often a failed call is tried again.
     pub retries: u32,
     pub action: Action,
+    pub line: usize,
 }
 
 #[derive(Debug)]
@@ -158,6 +178,7 @@ pub enum Action {
 pub struct Deadline {
     pub after_ms: i64,
     pub then: String,
+    pub line: usize,
 }
 
 impl Process {
@@ -165,6 +186,16 @@ impl Process {
     pub fn slice(&self, name: &str) -> Option<&Slice> {
         let exact = self.slices.iter().find(|slice| slice.name == name);
         exact.or_else(|| self.slices.iter().find(|slice| slice.is_called(name)))
+    }
+
+    /// Drops the prompts, the descriptions and where each part is written, none of which the engine reads.
+    pub fn forget_wording(&mut self) {
+        for slice in &mut self.slices {
+            (slice.prompt, slice.description, slice.written) = Default::default();
+            slice.jobs.iter_mut().for_each(|job| job.line = 0);
+            slice.scenarios.iter_mut().for_each(|scenario| scenario.line = 0);
+            slice.deadline.iter_mut().for_each(|deadline| deadline.line = 0);
+        }
     }
 
     /// The slices that publish `event`, from a scenario or a deadline.
@@ -183,6 +214,48 @@ impl Process {
     /// The slices that `event` helps to open.
     pub fn consumers(&self, event: &str) -> impl Iterator<Item = &Slice> {
         self.slices.iter().filter(move |slice| slice.listens_to().any(|given| given == event))
+    }
+}
+
+impl Job {
+    pub fn tool(&self) -> &str {
+        match &self.action {
+            Action::Tool { tool, .. } => tool,
+            Action::Mapped(mapped) => &mapped.tool,
+            Action::Instruction { .. } => crate::engine::MODEL_INSTRUCT,
+        }
+    }
+
+    /// The facts that it sets.
+    pub(crate) fn products(&self) -> Vec<&str> {
+        match &self.action {
+            Action::Mapped(mapped) => mapped.produces(),
+            Action::Instruction { outputs, .. } => outputs.iter().map(String::as_str).collect(),
+            Action::Tool { keep_as, .. } => keep_as.as_deref().into_iter().collect(),
+        }
+    }
+}
+
+impl Scenario {
+    /// Its conditions, as a person would read them. Empty if it has none.
+    pub fn when(&self) -> String {
+        self.conditions.iter().map(Condition::to_string).collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let in_words = |rule: &Rule| match rule {
+            Rule::Compare(comparison) => comparison.to_string(),
+            Rule::Model(statement) => statement.clone(),
+        };
+        let rules = |rules: &[Rule], joint: &str| rules.iter().map(in_words).collect::<Vec<_>>().join(joint);
+        match self {
+            Self::Always => out.write_str("always"),
+            Self::Expression(expression) => out.write_str(expression.source()),
+            Self::AllOf(all) => out.write_str(&rules(all, " and ")),
+            Self::AnyOf(any) => out.write_str(&rules(any, " or ")),
+        }
     }
 }
 

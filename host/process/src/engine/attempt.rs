@@ -88,6 +88,7 @@ impl<'a> Engine<'a> {
                 return Progress::Stopped;
             }
         };
+        self.changes.matched.extend(scenarios.iter().map(|scenario| (slice.name.clone(), scenario.id.clone())));
         let errors: Vec<String> = scenarios.iter().filter_map(|scenario| scenario.error.clone()).collect();
         if slice.kind == Kind::Interface && !errors.is_empty() {
             return self.refuse(number, errors, None);

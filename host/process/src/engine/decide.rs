@@ -29,7 +29,7 @@ pub enum Purpose {
     Verdict(String),
 }
 
-pub(super) enum Decision<'a> {
+pub(crate) enum Decision<'a> {
     Needs(Call),
     Fire(Vec<&'a Scenario>),
     /// With the reason.
@@ -66,7 +66,7 @@ pub(super) fn visible_facts(run: &Run, slice: &Slice, attempt: &Attempt) -> Fact
     earlier.chain(&attempt.handed).chain(&attempt.found).map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
-pub(super) fn decide<'a>(process: &Process, run: &Run, slice: &'a Slice, attempt: &Attempt, now: i64) -> Decision<'a> {
+pub(crate) fn decide<'a>(process: &Process, run: &Run, slice: &'a Slice, attempt: &Attempt, now: i64) -> Decision<'a> {
     let facts = visible_facts(run, slice, attempt);
     let needs = |tool: &str, arguments: Value, purpose: Purpose| {
         let actor = slice.run_as.as_ref().unwrap_or(&attempt.actor).clone();
@@ -114,7 +114,7 @@ fn is_given(run: &Run, slice: &Slice, scenario: &Scenario) -> bool {
         && (scenario.given.is_empty() || is_a_check || run.fresh(&slice.name, &scenario.given).is_some())
 }
 
-pub(super) enum Truth<'a> {
+pub(crate) enum Truth<'a> {
     Known(bool),
     /// It turns on this statement, which the model has not judged yet.
     Ask(&'a str),
@@ -122,7 +122,7 @@ pub(super) enum Truth<'a> {
 }
 
 /// Whether all `conditions` hold. The model is asked only when the other rules leave that open.
-pub(super) fn judge<'a>(conditions: &'a [Condition], facts: &Facts, attempt: &Attempt, now: i64) -> Truth<'a> {
+pub(crate) fn judge<'a>(conditions: &'a [Condition], facts: &Facts, attempt: &Attempt, now: i64) -> Truth<'a> {
     let rule_truth = |rule: &'a Rule| match rule {
         Rule::Compare(comparison) => Truth::Known(comparison.holds(facts, now)),
         Rule::Model(statement) => attempt.verdicts.get(statement).map_or(Truth::Ask(statement), |&it| Truth::Known(it)),
@@ -153,21 +153,8 @@ fn combine<'a>(parts: impl Iterator<Item = Truth<'a>>, decisive: bool) -> Truth<
 }
 
 fn no_match(slice: &Slice, candidates: &[&Scenario]) -> String {
-    let rules = |rules: &[Rule], joint: &str| {
-        let words = rules.iter().map(|rule| match rule {
-            Rule::Compare(comparison) => comparison.to_string(),
-            Rule::Model(statement) => statement.clone(),
-        });
-        words.collect::<Vec<_>>().join(joint)
-    };
-    let in_words = |condition: &Condition| match condition {
-        Condition::Always => "always".to_owned(),
-        Condition::Expression(expression) => expression.source().to_owned(),
-        Condition::AllOf(all) => rules(all, " and "),
-        Condition::AnyOf(any) => rules(any, " or "),
-    };
     let ways: Vec<String> = (candidates.iter().filter(|scenario| scenario.error.is_none()).take(10))
-        .map(|scenario| format!("[{}]", scenario.conditions.iter().map(in_words).collect::<Vec<_>>().join("; ")))
+        .map(|scenario| format!("[{}]", scenario.when()))
         .collect();
     let wanted = if ways.is_empty() { String::new() } else { format!(" It goes on when {}.", ways.join(" or ")) };
     format!("The facts match no scenario of \"{}\".{wanted}", slice.name)

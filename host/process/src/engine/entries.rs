@@ -47,7 +47,7 @@ impl Engine<'_> {
 }
 
 /// The slices that some run which completes certain entry slices could open, and the events that it could see.
-struct Reach<'a> {
+pub(crate) struct Reach<'a> {
     slices: BTreeSet<&'a str>,
     events: BTreeSet<&'a str>,
 }
@@ -57,7 +57,16 @@ impl<'a> Reach<'a> {
         let given = process.slices.iter().flat_map(Slice::listens_to);
         let owned: BTreeSet<&str> = process.slices.iter().flat_map(Slice::publishes).collect();
         // The outside may publish whatever no slice owns.
-        let mut reach = Self { slices: BTreeSet::new(), events: given.filter(|it| !owned.contains(it)).collect() };
+        Self::with(process, entries, given.filter(|it| !owned.contains(it)).collect())
+    }
+
+    /// `events` are those that come unasked.
+    pub(crate) fn with(
+        process: &'a Process,
+        entries: impl IntoIterator<Item = &'a Slice>,
+        events: BTreeSet<&'a str>,
+    ) -> Self {
+        let mut reach = Self { slices: BTreeSet::new(), events };
         entries.into_iter().for_each(|entry| reach.add(entry));
         loop {
             let known = reach.slices.len();
@@ -78,12 +87,12 @@ impl<'a> Reach<'a> {
         self.events.extend(slice.publishes());
     }
 
-    fn opens(&self, slice: &Slice) -> bool {
+    pub(crate) fn opens(&self, slice: &Slice) -> bool {
         self.slices.contains(slice.name.as_str())
     }
 
     /// Whether any event of an item of `given` is within reach.
-    fn has(&self, item: &[String]) -> bool {
+    pub(crate) fn has(&self, item: &[String]) -> bool {
         item.iter().any(|event| self.events.contains(event.as_str()))
     }
 }

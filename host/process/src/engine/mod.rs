@@ -17,6 +17,8 @@ mod tests;
 
 pub use attempt::{Completion, Failure, Progress};
 pub use decide::{Call, MODEL_INSTRUCT, MODEL_JUDGE, Purpose, job_call, next_call};
+pub(crate) use decide::{Decision, Truth, decide, judge};
+pub(crate) use entries::Reach;
 pub use gate::{Actor, may_act, unlocks};
 pub use size::{MAX_DEPTH, is_too_deep};
 
@@ -30,6 +32,9 @@ pub const RUN_CANCELLED: &str = "run-cancelled";
 
 /// Events that only the host publishes. They report on a run and set no facts.
 pub const HOST_EVENTS: [&str; 4] = [SLICE_ERRORED, SLICE_TOOL_FAILED, SLICE_MISCONFIGURED, RUN_CANCELLED];
+
+/// Stands for a slice's deadline among the ids of its scenarios.
+pub const DEADLINE: &str = "(deadline)";
 
 pub struct Engine<'a> {
     process: &'a Process,
@@ -52,6 +57,8 @@ pub struct Moment {
 pub struct Changes {
     pub events: Vec<Event>,
     pub closed: Vec<Opening>,
+    /// The slice and the id of each scenario that matched, also of one that refused an actor.
+    pub matched: Vec<(String, String)>,
 }
 
 /// Why an actor may not do something, with what to do instead.
@@ -87,6 +94,7 @@ impl<'a> Engine<'a> {
         let cause = opening.cause.clone();
         self.close(number, None);
         self.run.streak = 0;
+        self.changes.matched.push((slice.name.clone(), DEADLINE.to_owned()));
         self.publish(&deadline.then, self.source(slice), Facts::new());
         self.settle(&cause);
     }

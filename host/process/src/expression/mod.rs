@@ -5,8 +5,10 @@
 mod budget;
 mod evaluate;
 mod functions;
+mod kinds;
 mod operators;
 mod parse;
+mod readings;
 mod scan;
 mod template;
 #[cfg(test)]

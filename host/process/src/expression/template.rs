@@ -37,6 +37,31 @@ impl Template {
     pub fn render(&self, scope: Scope<'_>) -> Result<Value, String> {
         self.0.render(scope, &Budget::new())
     }
+
+    pub(crate) fn expressions(&self) -> Vec<&Expression> {
+        self.0.expressions()
+    }
+
+    /// The keys of a template that is a map, each with its value if that holds no expression.
+    pub(crate) fn fields(&self) -> Option<Vec<(&str, Option<&Value>)>> {
+        let Part::Object(fields) = &self.0 else { return None };
+        let fields = fields.iter().map(|(key, part)| match part {
+            Part::Literal(value) => (key.as_str(), Some(value)),
+            _ => (key.as_str(), None),
+        });
+        Some(fields.collect())
+    }
+
+    /// A value of the kind that it gives, if that is known, where `facts` has one of each fact's kind.
+    pub(crate) fn sample(&self, facts: &crate::Facts) -> Option<Value> {
+        match &self.0 {
+            Part::Literal(value) => Some(value.clone()),
+            Part::Whole(expression) => expression.sample(facts),
+            Part::Text(_) => Some("1".into()),
+            Part::List(_) => Some(Value::Array(Vec::new())),
+            Part::Object(_) => Some(crate::Facts::new().into()),
+        }
+    }
 }
 
 impl Part {
@@ -54,6 +79,18 @@ impl Part {
             }
             _ => Self::Literal(value.clone()),
         })
+    }
+
+    fn expressions(&self) -> Vec<&Expression> {
+        match self {
+            Self::Literal(_) => Vec::new(),
+            Self::Whole(expression) => vec![expression],
+            Self::Text(pieces) => {
+                pieces.iter().filter_map(|it| if let Piece::Expression(it) = it { Some(it) } else { None }).collect()
+            }
+            Self::List(items) => items.iter().flat_map(Self::expressions).collect(),
+            Self::Object(fields) => fields.iter().flat_map(|(_, field)| field.expressions()).collect(),
+        }
     }
 
     fn render(&self, scope: Scope<'_>, budget: &Budget) -> Result<Value, String> {

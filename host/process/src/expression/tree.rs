@@ -63,3 +63,20 @@ pub enum LoopKind {
     /// Gives this for each item that passes the test. `filter` gives the item itself.
     Map(Node),
 }
+
+impl Node {
+    pub fn children(&self) -> Vec<&Node> {
+        match self {
+            Self::Null | Self::Bool(_) | Self::Int(_) | Self::Decimal(_) | Self::Text(_) | Self::Name(_) => Vec::new(),
+            Self::List(items) | Self::Call(_, items) => items.iter().collect(),
+            Self::Map(entries) => entries.iter().flat_map(|(key, value)| [key, value]).collect(),
+            Self::Index(pair) | Self::And(pair) | Self::Or(pair) | Self::Binary(_, pair) => pair.iter().collect(),
+            Self::Has(only, _) | Self::Not(only) | Self::Negate(only) | Self::Matches(only, _) => vec![&**only],
+            Self::Conditional(parts) => parts.iter().collect(),
+            Self::Loop(looping) => match &looping.kind {
+                LoopKind::Map(result) => vec![&looping.range, &looping.test, result],
+                _ => vec![&looping.range, &looping.test],
+            },
+        }
+    }
+}

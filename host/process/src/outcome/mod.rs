@@ -15,10 +15,12 @@ mod loader;
 mod lookup;
 mod prompts;
 mod push;
+mod readings;
 mod template;
 
 pub use comparison::Comparison;
 pub use formula::Formula;
 pub use job::MappedJob;
 pub(crate) use loader::{find_model, load};
+pub(crate) use prompts::Header;
 pub use push::{Pushed, pushed};

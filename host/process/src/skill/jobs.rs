@@ -27,7 +27,7 @@ fn read_job(reader: &mut Reader<'_, '_>, node: &Node) -> Option<Job> {
         None => Template::parse(&json!({})).ok(),
     };
     let action = Action::Tool { tool: tool?.into(), with: with?, keep_as };
-    Some(Job { name: tool?.into(), is_query: false, retries: retries?, action })
+    Some(Job { name: tool?.into(), is_query: false, retries: retries?, action, line: node.line })
 }
 
 /// A map, or one expression that gives a map.

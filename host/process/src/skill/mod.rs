@@ -4,11 +4,11 @@ mod facts;
 mod jobs;
 mod links;
 mod outcomes;
-mod reader;
+pub(crate) mod reader;
 mod slice;
 #[cfg(test)]
 mod tests;
-mod yaml;
+pub(crate) mod yaml;
 
 use crate::{Dialect, Loaded, Problem, Process, Prompt, SourceFile, frontmatter};
 use reader::Reader;

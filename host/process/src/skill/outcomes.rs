@@ -12,7 +12,8 @@ const MOST_EVENTS: usize = 200;
 pub fn read_scenarios(reader: &mut Reader<'_, '_>, slice: &Fields<'_>) -> Vec<Scenario> {
     let Some(node) = slice.get("scenarios") else {
         let then = slice.get("then").map(|then| read_then(reader, then)).unwrap_or_default();
-        return vec![Scenario { id: id(0), then, ..Scenario::default() }];
+        let line = slice.entry("then").map_or(1, |then| then.line);
+        return vec![Scenario { id: id(0), then, line, ..Scenario::default() }];
     };
     if let Some(then) = slice.entry("then") {
         let fix = "Move it to the end of scenarios, as \"- then: EVENT\".";
@@ -33,7 +34,7 @@ pub fn read_scenarios(reader: &mut Reader<'_, '_>, slice: &Fields<'_>) -> Vec<Sc
         } else if fields.get("when").is_none() {
             otherwise_line = Some(item.line);
         }
-        scenarios.push(read_scenario(reader, &fields, index));
+        scenarios.push(read_scenario(reader, &fields, index, item.line));
     }
     scenarios
 }
@@ -42,7 +43,7 @@ fn id(index: usize) -> String {
     format!("scenario-{}", index + 1)
 }
 
-fn read_scenario(reader: &mut Reader<'_, '_>, fields: &Fields<'_>, index: usize) -> Scenario {
+fn read_scenario(reader: &mut Reader<'_, '_>, fields: &Fields<'_>, index: usize, line: usize) -> Scenario {
     match (fields.entry("error"), fields.entry("then"), fields.entry("set")) {
         (Some(error), Some(_), _) | (Some(error), _, Some(_)) => {
             let message = "A scenario with an error publishes and sets nothing.";
@@ -60,6 +61,7 @@ fn read_scenario(reader: &mut Reader<'_, '_>, fields: &Fields<'_>, index: usize)
         then: fields.get("then").map(|then| read_then(reader, then)).unwrap_or_default(),
         set: fields.get("set").map(|set| read_set(reader, set)).unwrap_or_default(),
         error: fields.get("error").and_then(|error| reader.text(error, "The error")).map(String::from),
+        line,
     }
 }
 
@@ -103,7 +105,7 @@ pub fn read_deadline(reader: &mut Reader<'_, '_>, node: &Node) -> Option<Deadlin
     let then = reader.expect(fields.get("then"), node.line, "The deadline names no event.", &fix);
     let after_ms = after.and_then(|after| read_milliseconds(reader, after));
     let then = then.and_then(|then| read_published(reader, then));
-    Some(Deadline { after_ms: after_ms?, then: then? })
+    Some(Deadline { after_ms: after_ms?, then: then?, line: node.line })
 }
 
 fn read_milliseconds(reader: &mut Reader<'_, '_>, node: &Node) -> Option<i64> {

@@ -33,6 +33,11 @@ impl<'f, 'p> Reader<'f, 'p> {
         Self { file, problems }
     }
 
+    /// The YAML that is being read.
+    pub fn subject(&self) -> &'static str {
+        if self.file.to_lowercase().ends_with(".md") { "frontmatter" } else { "file" }
+    }
+
     pub fn error(&mut self, line: usize, message: impl Into<String>, fix: impl Into<String>) {
         self.problems.push(Problem::error(self.file, line, message, fix));
     }
@@ -76,7 +81,7 @@ impl<'f, 'p> Reader<'f, 'p> {
     /// The first `most` of `items`.
     pub fn at_most<'n, T>(&mut self, items: &'n [T], most: usize, line: usize, what: &str) -> &'n [T] {
         if items.len() > most {
-            self.error(line, format!("There are more than {most} {what}."), "Split the slice.");
+            self.error(line, format!("There are more than {most} {what}."), "Split it up.");
         }
         &items[..items.len().min(most)]
     }

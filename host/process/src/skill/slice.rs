@@ -8,7 +8,7 @@ use super::yaml::Node;
 use super::{jobs, outcomes};
 use crate::expression::Expression;
 use crate::facts::quote;
-use crate::{Kind, Slice, Trigger, names};
+use crate::{Kind, Slice, Trigger, Written, names};
 
 const KEYS: [&str; 14] = [
     "name",
@@ -85,6 +85,7 @@ pub fn read<'f>(reader: &mut Reader<'f, '_>, root: &Node, process: &str, folder:
         run_as: fields.get("run-as").and_then(|node| read_one_name(reader, node, "The actor in run-as")),
         scenarios: outcomes::read_scenarios(reader, &fields),
         deadline: fields.get("deadline").and_then(|node| outcomes::read_deadline(reader, node)),
+        written: places(reader.file, &fields),
         ..Slice::default()
     };
     Draft {
@@ -93,6 +94,23 @@ pub fn read<'f>(reader: &mut Reader<'f, '_>, root: &Node, process: &str, folder:
         name_line,
         not_by: fields.get("not-by").map(|node| read_not_by(reader, node)).unwrap_or_default(),
         externals: fields.get("external").map(|node| facts::read_externals(reader, node)).unwrap_or_default(),
+    }
+}
+
+fn places(file: &str, fields: &Fields<'_>) -> Written {
+    let line = |key| fields.entry(key).map_or(1, |entry| entry.line);
+    let items = fields.get("given").map_or(&[][..], Node::one_or_many);
+    let alternatives = items.iter().flat_map(|item| item.entries().unwrap_or_default());
+    let events = items.iter().chain(alternatives.flat_map(|any| any.value.one_or_many()));
+    Written {
+        file: file.into(),
+        line: if fields.get("given").is_some() { line("given") } else { line("role") },
+        given: events.filter_map(|event| Some((names::kebab(event.text()?), event.line))).collect(),
+        role: line("role"),
+        run_as: line("run-as"),
+        allowed_tools: line("allowed-tools"),
+        guards: line("guards"),
+        prompt: None,
     }
 }
 

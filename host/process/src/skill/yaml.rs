@@ -96,7 +96,11 @@ fn number(text: &str) -> Option<Number> {
 
 pub fn parse(reader: &mut Reader<'_, '_>, source: &str) -> Option<Node> {
     if source.len() > LARGEST {
-        reader.error(1, "The frontmatter is larger than 1 MiB.", "Split the slice, or move data to data/.");
+        reader.error(
+            1,
+            format!("The {} is larger than 1 MiB.", reader.subject()),
+            "Split it up, or move data to data/.",
+        );
         return None;
     }
     let mut builder = Builder { events: Parser::new_from_str(source), reader, anchors: HashMap::new(), size: 0 };
@@ -175,7 +179,8 @@ impl<'s> Builder<'s, '_, '_, '_> {
                 None | Some(Ok((Event::SequenceEnd { .. } | Event::MappingEnd { .. }, _))) => return Ok(None),
                 Some(Ok(_)) => {}
                 Some(Err(error)) => {
-                    let message = format!("The frontmatter is not valid YAML: {}.", clip(&error.info(), 200));
+                    let message =
+                        format!("The {} is not valid YAML: {}.", self.reader.subject(), clip(&error.info(), 200));
                     return self.fail(error.marker().line(), &message, QUOTE_IT);
                 }
             }
@@ -214,10 +219,15 @@ impl<'s> Builder<'s, '_, '_, '_> {
     fn grow(&mut self, line: usize, bytes: usize, depth: usize) -> Result<(), Stopped> {
         self.size += bytes;
         if depth > DEEPEST {
-            return self.fail(line, &format!("The frontmatter nests more than {DEEPEST} deep."), "Flatten it.");
+            return self.fail(
+                line,
+                &format!("The {} nests more than {DEEPEST} deep.", self.reader.subject()),
+                "Flatten it.",
+            );
         }
         if self.size > LARGEST {
-            return self.fail(line, "With its aliases written out, the frontmatter is over 1 MiB.", "Split the slice.");
+            let message = format!("With its aliases written out, the {} is over 1 MiB.", self.reader.subject());
+            return self.fail(line, &message, "Split it up.");
         }
         Ok(())
     }

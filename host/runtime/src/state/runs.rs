@@ -83,7 +83,7 @@ impl Commit<'_> {
     pub(crate) fn add_note(&mut self, run: &mut Run, name: &str, source: String, payload: Facts) -> Result<()> {
         let before = (indexes(run), run.last_event);
         let event = record(run, &mut self.moment()?, name, source, payload);
-        self.save(run, before, Changes { events: vec![event], closed: Vec::new() });
+        self.save(run, before, Changes { events: vec![event], ..Changes::default() });
         Ok(())
     }
 
@@ -92,7 +92,7 @@ impl Commit<'_> {
         let before = (indexes(run), run.last_event);
         let event = record(run, &mut self.moment()?, &imported.name, imported.source, payload);
         run.seen.insert(imported.name, event.sequence);
-        self.save(run, before, Changes { events: vec![Event { id: imported.id, ..event }], closed: Vec::new() });
+        self.save(run, before, Changes { events: vec![Event { id: imported.id, ..event }], ..Changes::default() });
         Ok(())
     }
 

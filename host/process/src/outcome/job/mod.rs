@@ -72,7 +72,7 @@ impl MappedJob {
         self.arguments.iter().flat_map(|(_, argument)| argument.reads()).collect()
     }
 
-    pub(super) fn produces(&self) -> Vec<&str> {
+    pub(crate) fn produces(&self) -> Vec<&str> {
         match &self.output {
             Output::Discarded => Vec::new(),
             Output::Returned(fact) => vec![fact],

@@ -1,6 +1,5 @@
 //! Works out which facts an actor may hand in. A model lists what a form shows and what it asks for together.
 
-use super::jobs::products;
 use super::slice::SliceReader;
 use crate::facts::FactSpec;
 use crate::outcome::catalog::Names;
@@ -43,7 +42,7 @@ fn produced_by(jobs: &[Job]) -> Names {
         if let Action::Mapped(mapped) = &job.action {
             needed.extend(mapped.reads().iter().map(|path| &path.fact));
         }
-        produced.extend(products(job).into_iter().filter(|fact| !needed.contains(fact)));
+        produced.extend(job.products().into_iter().filter(|fact| !needed.contains(fact)));
     }
     produced
 }

@@ -33,15 +33,6 @@ enum Work<'a> {
     Ask(&'a Text),
 }
 
-/// The facts that a job sets.
-pub(super) fn products(job: &Job) -> Vec<&str> {
-    match &job.action {
-        Action::Mapped(mapped) => mapped.produces(),
-        Action::Instruction { outputs, .. } => outputs.iter().map(String::as_str).collect(),
-        Action::Tool { keep_as, .. } => keep_as.as_deref().into_iter().collect(),
-    }
-}
-
 impl<'a> SliceReader<'_, 'a> {
     /// `carried` are the facts of the slice's given events.
     pub(super) fn jobs(&mut self, scenarios: &[Scenario], carried: &Names) -> Vec<Job> {
@@ -57,6 +48,10 @@ impl<'a> SliceReader<'_, 'a> {
         let mut jobs = Vec::new();
         for task in tasks {
             let open = self.open_facts(&task, carried, &spoken_for);
+            let line = self.report.line(match task.work {
+                Work::Call(job) => job.layers().fold(&job.tool_id, |at, layer| at.or(&layer.tool_id)),
+                Work::Ask(text) => text,
+            });
             let (name, action) = match task.work {
                 Work::Call(job) => {
                     let name = job.layers().find_map(|layer| layer.name.filled());
@@ -66,8 +61,8 @@ impl<'a> SliceReader<'_, 'a> {
             };
             let Some(action) = action else { continue };
             let name = name.or(task.step.name.filled()).unwrap_or(&task.location).into();
-            let job = Job { name, is_query: task.is_query, retries: 0, action };
-            spoken_for.extend(products(&job));
+            let job = Job { name, is_query: task.is_query, retries: 0, action, line };
+            spoken_for.extend(job.products());
             jobs.push(job);
         }
         jobs

@@ -6,7 +6,7 @@ use crate::outcome::document::Text;
 use crate::{Problem, SourceFile, names};
 
 pub struct Report<'a> {
-    file: &'a SourceFile,
+    pub file: &'a SourceFile,
     line_ends: Vec<usize>,
     /// The name of the slice being read. Problems mention it, and point at it when they have no better place.
     pub slice: Option<&'a Text>,
@@ -45,7 +45,7 @@ impl<'a> Report<'a> {
         chosen
     }
 
-    fn line(&self, at: &Text) -> usize {
+    pub fn line(&self, at: &Text) -> usize {
         let offset = at.offset_in(&self.file.text).or_else(|| self.slice?.offset_in(&self.file.text)).unwrap_or(0);
         self.line_ends.partition_point(|end| *end < offset) + 1
     }

@@ -25,7 +25,8 @@ impl SliceReader<'_, '_> {
                 self.report.warn(&written.name, message, "Add one to \"outcomes\".");
             }
             let then = self.outcomes(written.listed_outcomes(), "outcomes");
-            vec![ReadScenario { scenario: Scenario { then, ..Scenario::default() }, given_rules: Condition::Always }]
+            let scenario = Scenario { then, line: self.report.line(&written.name), ..Scenario::default() };
+            vec![ReadScenario { scenario, given_rules: Condition::Always }]
         } else {
             written.scenarios.iter().enumerate().map(|(index, scenario)| self.scenario(scenario, index)).collect()
         };
@@ -60,7 +61,10 @@ impl SliceReader<'_, '_> {
             &written.when_business_rule,
             &location("whenBusinessRules"),
         );
+        let rules = written.given_business_rules.iter().chain(written.when_business_rules.iter());
+        let parts = rules.map(|rule| &rule.fact_id).chain(written.then.iter().map(|outcome| &outcome.name));
         let scenario = Scenario {
+            line: self.report.line(parts.fold(&written.id, document::Text::or).or(&written.error)),
             id: written.id.to_string(),
             given: given.into_vec(),
             conditions: given_rules.clone().into_iter().chain(when_rules).collect(),

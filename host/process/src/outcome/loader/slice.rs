@@ -8,7 +8,7 @@ use crate::outcome::catalog::Names;
 use crate::outcome::document::{self, Text};
 use crate::outcome::lookup::FactPath;
 use crate::outcome::prompts::PromptFile;
-use crate::{Dialect, Kind, Slice};
+use crate::{Dialect, Job, Kind, Slice, Written};
 
 pub(super) struct SliceReader<'r, 'a> {
     pub context: &'r Context<'a>,
@@ -45,7 +45,7 @@ impl<'r, 'a> SliceReader<'r, 'a> {
         }
 
         let mut scope = catalog.names_of(written.declared_facts());
-        scope.extend(carried.iter().chain(self.reads.iter()).chain(slice.jobs.iter().flat_map(super::jobs::products)));
+        scope.extend(carried.iter().chain(self.reads.iter()).chain(slice.jobs.iter().flat_map(Job::products)));
         slice.scope = Some(scope.into_vec());
         slice.prompt = match prompt.filter(|prompt| !prompt.body.trim().is_empty()) {
             Some(prompt) => self.body_of(prompt),
@@ -92,7 +92,21 @@ impl<'r, 'a> SliceReader<'r, 'a> {
             kind: self.kind,
             role: written.role.filled().map(str::to_lowercase),
             name,
+            written: self.places(prompt),
             ..Slice::default()
+        }
+    }
+
+    fn places(&self, prompt: Option<&PromptFile>) -> Written {
+        let (written, report) = (self.written, &*self.report);
+        let given = written.scenarios.iter().flat_map(|scenario| scenario.given.iter());
+        Written {
+            file: report.file.path.clone(),
+            line: report.line(&written.name),
+            given: given.map(|outcome| (outcome.event(), report.line(&outcome.name))).collect(),
+            role: report.line(&written.role),
+            prompt: prompt.map(|prompt| prompt.path.into()),
+            ..Written::default()
         }
     }
 

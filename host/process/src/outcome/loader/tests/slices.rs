@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::super::jobs::products;
 use crate::facts::FactKind;
 use crate::outcome::fixtures::*;
 use crate::{Action, Condition, Kind, Rule, Slice};
@@ -190,7 +189,7 @@ fn jobs_are_the_queries_and_then_the_command() {
                 Action::Instruction { text, .. } => text,
                 Action::Tool { tool, .. } => tool,
             };
-            format!("{}{what}>{}", if job.is_query { "?" } else { "" }, products(job).join(","))
+            format!("{}{what}>{}", if job.is_query { "?" } else { "" }, job.products().join(","))
         };
         let slice = second(with(automation(), changes.clone()));
         assert_eq!(slice.jobs.iter().map(describe).collect::<Vec<_>>(), expected, "{changes}");
