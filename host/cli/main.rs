@@ -2,6 +2,7 @@
 
 mod commands;
 mod example;
+mod logging;
 mod output;
 mod project;
 mod sync;
@@ -10,13 +11,11 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use stagehost_runtime::Error;
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use stagehost_server::Telemetry;
 
 use commands::{
-    backup, call, check, connector, demo, deploy, env, init, log, proxy, record, replay, restore, run, secret, serve,
-    tenant, test, token, tools,
+    backup, call, check, connector, daemon, demo, deploy, env, init, log, proxy, record, replay, restore, run, secret,
+    serve, tenant, test, token, tools,
 };
 use output::Answer;
 use project::Options;
@@ -33,6 +32,16 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     options: Options,
+    /// How stderr is written. With json, each call and request is logged too
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        env = "STAGEHOST_LOG_FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    log_format: logging::Format,
 }
 
 #[derive(Subcommand)]
@@ -44,7 +53,7 @@ enum Command {
     /// Speak MCP on stdio or over HTTP
     Serve(serve::Arguments),
     /// List the tools that an actor is offered
-    Tools(tools::Arguments),
+    Tools(tools::Offer),
     /// Call a tool, let the automation that it sets off finish, and print the result
     Call(call::Arguments),
     /// Start, add, list and remove connectors
@@ -68,6 +77,9 @@ enum Command {
     Replay(replay::Arguments),
     /// Speak MCP on stdio for a server that runs over HTTP
     Proxy(proxy::Arguments),
+    /// Start, find and stop an HTTP server in the background
+    #[command(subcommand)]
+    Daemon(daemon::Action),
     /// Make, list and delete tenants, and set their quotas
     #[command(subcommand)]
     Tenant(tenant::Action),
@@ -86,10 +98,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, options } = Cli::parse();
-    start_logging();
+    let Cli { command, options, log_format } = Cli::parse();
+    logging::start(log_format);
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|reactor| {
+        let telemetry = Telemetry::start(reactor.handle());
         let outcome = execute(command, &options, reactor.handle());
+        drop(telemetry);
         // A blocked read of stdin cannot be cancelled, so threads are not waited for.
         reactor.shutdown_background();
         outcome
@@ -99,12 +113,12 @@ fn main() -> ExitCode {
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) if output::is_a_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::tell(format_args!("stagehost: {error:#}"));
-            ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Refused(_) | Error::OverQuota(_))) {
-                1
-            } else {
-                2
-            })
+            match logging::is_json() {
+                true => tracing::error!(target: logging::TOLD, "{error:#}"),
+                false => output::tell(format_args!("stagehost: {error:#}")),
+            }
+            let is_a_no = matches!(error.downcast_ref(), Some(Error::Refused(_) | Error::OverQuota(_)));
+            ExitCode::from(if is_a_no { 1 } else { 2 })
         }
     }
 }
@@ -126,6 +140,7 @@ fn execute(command: Command, options: &Options, reactor: &tokio::runtime::Handle
         Command::Record(arguments) => record::execute(arguments, options),
         Command::Replay(arguments) => replay::execute(arguments, options),
         Command::Proxy(arguments) => proxy::execute(arguments, options),
+        Command::Daemon(action) => daemon::execute(action, options),
         Command::Tenant(action) => tenant::execute(action, options),
         Command::Deploy(arguments) => deploy::execute(arguments, options),
         Command::Secret(action) => secret::execute(action, options),
@@ -133,19 +148,4 @@ fn execute(command: Command, options: &Options, reactor: &tokio::runtime::Handle
         Command::Backup(arguments) => backup::execute(arguments, options),
         Command::Restore(arguments) => restore::execute(arguments, options),
     }
-}
-
-/// Libraries are held to errors at every level, since what they log can include headers and so secrets.
-fn start_logging() {
-    let wanted = ["STAGEHOST_LOG", "LOG_LEVEL"].into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
-    let levels =
-        Targets::new().with_default(LevelFilter::ERROR).with_target("stagehost", wanted.unwrap_or(LevelFilter::INFO));
-    // Its errors quote a child server's URL and answers.
-    let levels = levels.with_target("rmcp", LevelFilter::OFF);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .without_time()
-        .with_target(false)
-        .log_internal_errors(false);
-    tracing_subscriber::registry().with(lines).with(levels).init();
 }

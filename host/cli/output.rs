@@ -5,6 +5,8 @@ use std::io::{self, Write};
 
 use serde_json::Value;
 
+use crate::logging;
+
 /// A command's answer, which is its exit status.
 pub enum Answer {
     Yes,
@@ -18,7 +20,10 @@ pub fn print(text: impl Display) -> io::Result<()> {
 
 /// Prints what is not a result.
 pub fn tell(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{text}");
+    match logging::is_json() {
+        true => tracing::info!(target: logging::TOLD, "{text}"),
+        false => drop(writeln!(io::stderr(), "{text}")),
+    }
 }
 
 /// One line for programs, indented for people.

@@ -43,7 +43,7 @@ pub struct Options {
     #[arg(long, global = true)]
     pub json: bool,
     #[arg(long, global = true, value_name = "URL", env = "STAGEHOST_DATABASE", hide = true)]
-    database: Option<String>,
+    pub database: Option<String>,
     #[arg(skip)]
     installation: OnceLock<Installation>,
     #[arg(skip)]

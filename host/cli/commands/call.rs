@@ -2,7 +2,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
-use stagehost_runtime::{Connection, ConnectionOptions, decode_text};
+use stagehost_runtime::{Connection, ConnectionOptions, Exchange, decode_text};
 use stagehost_server::MAX_MESSAGE_BYTES;
 
 use crate::output::{Answer, one_line, print, print_json, tell};
@@ -29,11 +29,13 @@ pub fn execute(call: &Arguments, options: &Options) -> Result<Answer> {
     if call.tool == "get-next-event" {
         host.start()?;
     }
-    let reply = tokio::runtime::Handle::current().block_on(connection.call(&call.tool, arguments));
+    let answered =
+        tokio::runtime::Handle::current().block_on(connection.call_over(&Exchange::default(), &call.tool, arguments));
+    let reply = &answered.reply;
     let finished = finish_automation(&host, connection.following().as_deref());
     host.stop(crate::commands::serve::GRACE);
     match &reply.body {
-        Value::String(text) if !options.json && connection.structured(&call.tool, &reply).is_none() => print(text)?,
+        Value::String(text) if !options.json && answered.structured().is_none() => print(text)?,
         body => print_json(body, options.json)?,
     }
     finished?;

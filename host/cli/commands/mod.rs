@@ -2,6 +2,7 @@ pub mod backup;
 pub mod call;
 pub mod check;
 pub mod connector;
+pub mod daemon;
 pub mod demo;
 pub mod deploy;
 pub mod env;

@@ -3,6 +3,7 @@ use std::time::Duration;
 use anyhow::Result;
 use stagehost_server::{HttpServer, serve_stdio};
 
+use super::tools::Offer;
 use crate::output::{Answer, tell};
 use crate::project::Options;
 use crate::sync::{Winner, sync};
@@ -18,9 +19,8 @@ pub struct Arguments {
     /// With --http, serve stdio as well
     #[arg(long)]
     stdio: bool,
-    /// Offer only tools whose names match. May be given several times
-    #[arg(long, value_name = "GLOB")]
-    tools: Vec<String>,
+    #[command(flatten)]
+    offer: Offer,
     /// Use the skills as they are on disk, and fetch none
     #[arg(long)]
     no_sync: bool,
@@ -48,7 +48,7 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
         host.environment().serve_at(format!("http://{}", http.address()?));
     }
     let mut transports = tokio::task::JoinSet::new();
-    let connection_options = options.connection_options(arguments.tools);
+    let connection_options = arguments.offer.connection_options(&host, options)?;
     if arguments.stdio || http.is_none() {
         transports.spawn(serve_stdio(host.environment().clone(), connection_options.clone()));
     }

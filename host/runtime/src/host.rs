@@ -73,6 +73,8 @@ pub(crate) struct Shared {
     pub library: Arc<Library>,
     pub scheduler: Arc<Scheduler>,
     pub local: RwLock<Local>,
+    /// Where the project has errors, as it was last read.
+    pub faults: Mutex<Vec<String>>,
     /// Its tenant's.
     pub meter: Option<Arc<Meter>>,
 }
@@ -156,7 +158,13 @@ impl Host {
         account: Option<&Arc<Account>>,
     ) -> Result<Self> {
         let (library, scheduler) = (installation.library()?, installation.scheduler.clone());
-        let shared = Shared { library, scheduler, local: RwLock::default(), meter: account.map(|it| it.meter.clone()) };
+        let shared = Shared {
+            library,
+            scheduler,
+            local: RwLock::default(),
+            faults: Mutex::default(),
+            meter: account.map(|it| it.meter.clone()),
+        };
         let environment = Environment::new(Arc::new(shared), store, Some(name));
         environment.conditions(&*environment.store.read()?)?;
         Ok(Self {
@@ -273,7 +281,7 @@ impl Host {
 }
 
 /// Makes the folder for a project's state, which keeps itself out of Git, and gives the project's full path.
-pub(crate) fn make_state_folder(root: &Path) -> Result<PathBuf> {
+pub fn make_state_folder(root: &Path) -> Result<PathBuf> {
     if !root.is_dir() {
         let root = root.display();
         return Err(Error::Setup(format!(

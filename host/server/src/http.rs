@@ -23,6 +23,7 @@ use url::{Host, Url};
 
 use crate::handler::Handler;
 use crate::message::{self, MAX_MESSAGE_BYTES, Unreadable};
+use crate::telemetry;
 
 /// Long, since an agent may wait for a person, and a session that ends forgets its actor.
 const SESSION_IDLE_TIME: Duration = Duration::from_secs(8 * 3600);
@@ -79,7 +80,7 @@ impl HttpServer {
         let environment = served.environment.clone();
         let handler = move || {
             let options = CALLER.try_with(ConnectionOptions::clone).map_err(std::io::Error::other)?;
-            Ok(Handler::new(environment.clone(), options, None))
+            Ok(Handler::new(Arc::new(Connection::new(&environment, &options).map_err(std::io::Error::other)?), None))
         };
         let mcp = StreamableHttpService::new(
             handler,
@@ -91,8 +92,9 @@ impl HttpServer {
         let routes = routes.route_layer(middleware::from_fn_with_state(served.clone(), identify));
         let unknown = async || (StatusCode::NOT_FOUND, "Nothing is here. MCP is at /mcp, as streamable HTTP.\n");
         let routes = routes.route("/services/{*path}", any(crate::services::serve));
-        let routes = routes.route("/health", get(health)).fallback(unknown);
-        let routes = routes.layer(middleware::from_fn(admit)).with_state(served);
+        let routes = routes.route("/health", get(health)).route("/metrics", get(telemetry::metrics)).fallback(unknown);
+        let routes =
+            routes.layer(middleware::from_fn(admit)).layer(middleware::from_fn(telemetry::layer)).with_state(served);
         // Without this, each call in a session waits 40 ms for an acknowledgement.
         let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         Ok(axum::serve(listener, routes).await?)
@@ -112,15 +114,14 @@ async fn admit(request: Request, next: Next) -> Response {
 }
 
 /// A session is the caller's who began it, whatever the URL of a later request says.
-async fn identify(State(served): State<Served>, mut request: Request, next: Next) -> Response {
+async fn identify(State(served): State<Served>, request: Request, next: Next) -> Response {
     let options = match options_for(request.uri().query().unwrap_or_default(), served) {
         Ok(options) => options,
         Err((status, why)) => return (status, why + "\n").into_response(),
     };
-    if !request.headers().contains_key("mcp-session-id") {
-        request.extensions_mut().insert(ConnectionOptions { is_fleeting: true, ..options.clone() });
-    }
-    CALLER.scope(options, next.run(request)).await
+    let revision = request.headers().get("mcp-protocol-version");
+    let is_fleeting = revision.is_some_and(|revision| revision.as_bytes() >= &b"2026-07-28"[..]);
+    CALLER.scope(ConnectionOptions { is_fleeting, ..options }, next.run(request)).await
 }
 
 /// Who the client is. `?actor=` allows no more than `register-agent` does.

@@ -13,7 +13,7 @@ use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use rmcp::{RoleServer, ServiceExt};
-use stagehost_runtime::{ConnectionOptions, Environment};
+use stagehost_runtime::{Connection, ConnectionOptions, Environment};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::{Mutex, mpsc, watch};
 
@@ -24,28 +24,37 @@ use crate::message::{self, MAX_MESSAGE_BYTES, Unreadable};
 const TAIL_BYTES: usize = 256;
 /// Further requests wait their turn. Each may block a thread, and with all of tokio's 512 blocked none would be
 /// left to drive the timers and sockets that they wait for.
-const MOST_REQUESTS_AT_ONCE: usize = 256;
+pub(crate) const MOST_REQUESTS_AT_ONCE: usize = 256;
 /// How long the next answer is waited for. Once input has ended, rmcp by itself allows five seconds for them all.
-const ANSWER_TIME: Duration = Duration::from_secs(120);
+pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(120);
 
 /// Serves one client until it has closed standard input and had its answers.
 pub async fn serve_stdio(environment: Arc<Environment>, options: ConnectionOptions) -> anyhow::Result<()> {
+    let connection = Arc::new(Connection::new(&environment, &options)?);
+    let (received, output, hung_up) = open(message::parse);
+    let lines = Lines { received, output, unanswered: HashSet::new(), has_asked: false };
+    match Handler::new(connection, Some(hung_up)).serve(lines).await {
+        Ok(service) => Ok(service.waiting().await.map(drop)?),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+type Parse<T> = fn(&[u8]) -> Result<T, Box<Unreadable>>;
+
+/// Gives the client's messages, the way to answer it, and whether it has closed standard input.
+pub(crate) fn open<T: Send + 'static>(parse: Parse<T>) -> (mpsc::Receiver<T>, Output, watch::Receiver<bool>) {
     let (input, output) = stdio_pipes();
     let (output, (messages, received), (hang_up, hung_up)) =
         (Output(Arc::new(Mutex::new(output))), mpsc::channel(16), watch::channel(false));
     let errors = output.clone();
     tokio::spawn(async move {
-        if let Err(error) = read_lines(input, &errors, &messages).await {
+        if let Err(error) = read_lines(input, parse, &errors, &messages).await {
             tracing::debug!("The client has gone: {error}");
         }
         hang_up.send_replace(true);
     });
-    let lines = Lines { received, output, unanswered: HashSet::new(), has_asked: false };
-    match Handler::new(environment, options, Some(hung_up)).serve(lines).await {
-        Ok(service) => Ok(service.waiting().await.map(drop)?),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(error.into()),
-    }
+    (received, output, hung_up)
 }
 
 struct Lines {
@@ -58,10 +67,10 @@ struct Lines {
 }
 
 #[derive(Clone)]
-struct Output(Arc<Mutex<StdioWriter>>);
+pub(crate) struct Output(Arc<Mutex<StdioWriter>>);
 
 impl Output {
-    async fn write(&self, message: &impl serde::Serialize) -> io::Result<()> {
+    pub(crate) async fn write(&self, message: &impl serde::Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         let mut output = self.0.lock().await;
@@ -122,10 +131,11 @@ impl Transport<RoleServer> for Lines {
     }
 }
 
-async fn read_lines(
+async fn read_lines<T>(
     input: StdioReader,
+    parse: Parse<T>,
     output: &Output,
-    messages: &mpsc::Sender<ClientJsonRpcMessage>,
+    messages: &mpsc::Sender<T>,
 ) -> io::Result<()> {
     let mut input = BufReader::with_capacity(64 << 10, input);
     let mut read_line = async || {
@@ -151,7 +161,7 @@ async fn read_lines(
         } else if text.is_empty() {
             continue;
         } else {
-            message::parse(text)
+            parse(text)
         };
         match parsed {
             Ok(message) => messages.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe)?,

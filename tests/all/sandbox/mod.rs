@@ -1,6 +1,6 @@
 //! Drop-in components: their limits, their grants, hot loading, and those written for no host in particular.
 
-mod assembled;
+pub mod assembled;
 mod files;
 mod grants;
 mod hosts;

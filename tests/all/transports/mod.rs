@@ -3,7 +3,7 @@
 mod http;
 mod revisions;
 mod stdio;
-mod wire;
+pub mod wire;
 
 use serde_json::{Value, json};
 

@@ -25,6 +25,7 @@ use stagehost_sandbox::{
 use stagehost_store::Origin;
 
 use crate::deployment::Deployment;
+use crate::observation::Watched;
 use crate::scheduler::Held;
 use crate::services::Routing;
 use crate::state::{Commit, OpeningId, keys, load_run};
@@ -121,7 +122,16 @@ impl Flight {
     }
 
     /// Makes the call and commits it.
-    pub(crate) fn run(mut self) -> Result<(Reply, Next)> {
+    pub(crate) fn run(self) -> Result<(Reply, Next)> {
+        let watched = Watched::of_a_flight(&self.environment, &self.call, self.held.is_some());
+        let ended = self.fly();
+        if let Some(watched) = watched {
+            watched.end(ended.as_ref().ok().map(|(reply, _)| reply));
+        }
+        ended
+    }
+
+    fn fly(mut self) -> Result<(Reply, Next)> {
         if std::mem::take(&mut self.call.is_inherited) && !self.call.may_resend {
             return self.end_unrun(Ending::InDoubt("it was outside when this environment was copied".into()));
         }

@@ -115,6 +115,8 @@ impl Host {
         cap(&mut draft);
         environment.activate(&mut draft, &services)?;
         deployed.problems = draft.problems.into_iter().chain(unapplied).collect();
+        let errors = deployed.problems.iter().filter(|problem| problem.severity == Severity::Error);
+        *environment.shared.faults.lock() = errors.map(|it| format!("{}:{}", it.file, it.line)).collect();
         Ok(())
     }
 
@@ -156,6 +158,7 @@ impl Host {
         drop(deployed);
         if let Err(error) = self.reload() {
             tracing::warn!("{error}\nThe project as it last was keeps serving.");
+            *self.environment.shared.faults.lock() = vec!["its latest change, which is not deployed".to_owned()];
             if matches!(error, Error::Store(_)) {
                 // The files are not at fault, so they are tried again unchanged.
                 self.deployed.lock().fingerprint = Fingerprint::default();

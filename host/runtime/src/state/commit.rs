@@ -128,6 +128,7 @@ impl<'a> Commit<'a> {
         environment.expect(head);
         let by_rule = if writes.is_empty() { Durability::Lazy } else { Durability::Synced };
         transaction.commit(durability.unwrap_or(by_rule)).inspect_err(|_| environment.expect(0))?;
+        crate::observation::committed(environment, &entry);
         if changes_a_run {
             environment.wake_waiters();
         }

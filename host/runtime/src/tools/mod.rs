@@ -3,8 +3,13 @@
 mod catalog;
 pub(crate) mod completion;
 mod delivery;
+mod discovery;
 mod events;
+mod gateway;
+mod host_tools;
+mod prompts;
 mod runs;
+mod selection;
 mod sessions;
 mod slices;
 mod todos;
@@ -15,24 +20,28 @@ use serde_json::{Value, json};
 use stagehost_process::engine::{Actor, MAX_DEPTH, Refusal, is_too_deep};
 use stagehost_process::facts::coerce_arguments;
 use stagehost_process::names::did_you_mean;
+use stagehost_sandbox::hearing_progress;
 use stagehost_store::{Origin, Status};
 use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
 pub use catalog::ToolInfo;
-pub(crate) use catalog::{list, names};
+pub(crate) use catalog::{idle_patterns, shown};
 pub(crate) use delivery::Cursor;
+pub(crate) use host_tools::names;
+pub use prompts::PromptInfo;
+pub(crate) use prompts::{prompt, prompts};
 pub(crate) use runs::describe_run;
-pub use slices::PromptInfo;
-pub(crate) use slices::{prompt, prompts};
+pub(crate) use selection::Selection;
 
 use crate::calls::{Flight, Via};
 use crate::connection::{Following, Memory};
 use crate::deployment::Deployment;
 use crate::hosting::Use;
+use crate::observation::Watched;
 use crate::state::{Commit, keys};
-use crate::{Connection, Error, Reply, Result, refuse, services};
-use catalog::Serve;
+use crate::{Answered, Connection, Error, Exchange, Reply, Result, refuse, services};
+use host_tools::Serve;
 
 const LONGEST_RUN_ID: usize = 200;
 /// Enough of a name that nobody has to show what was meant.
@@ -53,31 +62,45 @@ pub(crate) struct Request<'a, 'c> {
     started: Option<completion::Started>,
 }
 
-pub(crate) async fn call(connection: &Connection, tool: &str, mut arguments: Value) -> Result<Reply> {
+pub(crate) async fn call(
+    connection: &Connection,
+    exchange: &Exchange,
+    (tool, mut arguments): (&str, Value),
+    watched: Option<&mut Watched>,
+) -> Result<Answered> {
     let permit = match connection.home.admit(Use::Call) {
-        Err(Error::OverQuota(over)) => return Ok(Reply { is_error: true, body: over.body() }),
+        Err(Error::OverQuota(over)) => return Ok(Reply { is_error: true, body: over.body() }.into()),
         other => other?,
     };
     let mut tool = tool[..tool.floor_char_boundary(LONGEST_TOOL_NAME)].to_owned();
+    let (mut unwatched_name, mut unwatched_run) = (None, None);
+    let (name, run) =
+        watched.map_or((&mut unwatched_name, &mut unwatched_run), |it| (&mut it.call.tool, &mut it.call.run));
     loop {
-        let host_tool = catalog::find(&tool).filter(|_| connection.offers(&tool));
+        let host_tool = host_tools::find(&tool).filter(|tool| tool.is_offered_to(connection));
+        *name = host_tool.map(|tool| tool.name.to_owned());
         if let Err(why) = fit_arguments(host_tool.map(|tool| &tool.schema), &mut arguments) {
-            return on_a_thread(|| serve(connection, &tool, &arguments, |_| refuse(why))).await;
+            return on_a_thread(|| serve(connection, &tool, &arguments, |_| refuse(why))).await.map(Answered::from);
         }
-        return match host_tool.map(|tool| &tool.serve) {
+        let reply = match host_tool.map(|tool| &tool.serve) {
             Some(Serve::With(handler)) => on_a_thread(|| serve(connection, &tool, &arguments, handler)).await,
             Some(Serve::Waiting) => {
                 drop(permit);
                 delivery::next_event(connection, &tool, &arguments).await
             }
             Some(Serve::Slice) => on_a_thread(|| slices::brief(connection, &tool, &arguments, None)).await,
+            Some(Serve::Gateway(handler)) => {
+                on_a_thread(|| handler(connection, &tool, &arguments, exchange.transport)).await
+            }
             Some(Serve::Dispatch) => {
                 tool = arguments["name"].as_str().unwrap_or_default().chars().take(LONGEST_TOOL_NAME).collect();
                 arguments = arguments.get_mut("arguments").map(Value::take).unwrap_or_default();
                 continue;
             }
-            None => on_a_thread(|| call_deployed(connection, &tool, arguments)).await,
-        };
+            None => return on_a_thread(|| call_deployed(connection, exchange, (&tool, arguments), name)).await,
+        }?;
+        *run = reply.body["sessionId"].as_str().filter(|id| id.len() <= LONGEST_RUN_ID).map(str::to_owned);
+        return Ok(reply.into());
     }
 }
 
@@ -115,16 +138,27 @@ fn fit_arguments(schema: Option<&Value>, arguments: &mut Value) -> Result<(), St
 }
 
 /// Calls a component's tool or a slice's.
-fn call_deployed(connection: &Connection, tool: &str, arguments: Value) -> Result<Reply> {
+fn call_deployed(
+    connection: &Connection,
+    exchange: &Exchange,
+    (tool, mut arguments): (&str, Value),
+    name: &mut Option<String>,
+) -> Result<Answered> {
     let memory = connection.memory.lock().clone();
     let environment = connection.environment(&memory);
     // The flight looks its tool up afresh, so the deployment as it was last seen is enough to tell that it is one.
     let last_seen = environment.loaded_deployment().filter(|deployment| deployment.tools.contains_key(tool));
     let deployment = last_seen.map_or_else(|| environment.deployment(&*environment.store.read()?), Ok)?;
-    if let Some(tool) = deployment.tool(tool).filter(|tool| connection.may_call(tool)) {
+    if let Some(tool) =
+        deployment.tool(tool).filter(|tool| connection.may_call(tool, &deployment) && exchange.is_for(tool))
+    {
+        *name = Some(tool.name.clone());
+        exchange.add_input(tool, &mut arguments);
         let via = if tool.declared.operator_only { Via::Operator } else { Via::Tool };
-        let (reply, _) = Flight::direct(&environment, &memory.actor, &tool.name, arguments)?.via(via).run()?;
-        return Ok(if tool.component.service.is_some() { services::in_a_services_form(reply) } else { reply });
+        let flight = Flight::direct(&environment, &memory.actor, &tool.name, arguments)?.via(via);
+        let (reply, _) = hearing_progress(exchange.on_progress.clone(), || flight.run())?;
+        let reply = if tool.component.service.is_some() { services::in_a_services_form(reply) } else { reply };
+        return Ok(Answered { reply, tool: Some(tool.clone()) });
     }
     let actor = memory.actor_in(&deployment);
     // A name that was shortened for clients is also taken in full.
@@ -132,9 +166,10 @@ fn call_deployed(connection: &Connection, tool: &str, arguments: Value) -> Resul
     if let Some(slice) =
         offered.iter().find(|it| it.name == tool).or(offered.iter().find(|it| it.slice().tool_name == tool))
     {
-        return slices::brief(connection, tool, &arguments, Some(slice));
+        *name = Some(slice.name.clone());
+        return slices::brief(connection, tool, &arguments, Some(slice)).map(Answered::from);
     }
-    serve(connection, tool, &arguments, |_| {
+    let refused = serve(connection, tool, &arguments, |_| {
         let vendor = tool.split('_').next().unwrap_or_default();
         let is_a_replica =
             environment.shared.library.built_ins().iter().any(|(it, _)| it.is_replica && it.name == vendor);
@@ -145,10 +180,13 @@ fn call_deployed(connection: &Connection, tool: &str, arguments: Value) -> Resul
                  `template` in stagehost.toml."
             ));
         }
-        let offered = list(connection, &deployment, &actor);
+        let offered = catalog::list(connection, &deployment, &actor);
         let guess = did_you_mean(tool, offered.iter().map(|tool| tool.name.as_str()));
-        refuse(format!("{} is not offered a tool \"{tool}\".{guess} Use one from the list of tools.", actor.name))
-    })
+        let advice =
+            if connection.is_compact { "Find one with search-tools" } else { "Use one from the list of tools" };
+        refuse(format!("{} is not offered a tool \"{tool}\".{guess} {advice}.", actor.name))
+    });
+    refused.map(Answered::from)
 }
 
 /// Runs `handler` in one commit, and journals its reply or its refusal.
@@ -189,6 +227,13 @@ fn serve(
         Err(error) => return Err(error),
     };
     merge(&mut reply.body, &echo);
+    // What is listed, and what is refused, depends on these.
+    if !connection.selection.typed.is_empty() {
+        commit.entry.connection["tools"] = json!(connection.selection.typed);
+    }
+    if connection.is_compact {
+        commit.entry.connection["compact"] = true.into();
+    }
     commit.finish(status, reply.body.clone())?;
     if !reply.is_error {
         *memory = remembered;

@@ -1,10 +1,10 @@
-//! Tools about the connection itself: who it is, whether it is a test, and what it is offered.
+//! Tools about the connection itself: who it is, and whether it is a test.
 
 use serde_json::{Value, json};
 use stagehost_process::engine::Refusal;
 use stagehost_process::{Severity, outcome};
 
-use super::{Request, catalog};
+use super::Request;
 use crate::connection::{TestSession, actor_name};
 use crate::deployment::{Draft, Manifest};
 use crate::project::Source;
@@ -13,7 +13,6 @@ use crate::{OWNER, Result, refuse};
 
 /// What the process that a test session pushes is called.
 const PUSHED_PROCESS: &str = "test";
-const MOST_TOOLS_LISTED: usize = 100;
 
 pub(super) fn register_agent(request: &mut Request<'_, '_>) -> Result<Value> {
     let typed = request.arguments["username"].as_str().unwrap_or_default();
@@ -67,16 +66,4 @@ pub(super) fn register_skills(request: &mut Request<'_, '_>) -> Result<Value> {
     request.commit.deploy(&draft)?;
     request.commit.delete(keys::following(&request.actor.name));
     Ok(json!({ "success": true, "registered": pushed.registered, "factWarnings": pushed.fact_warnings }))
-}
-
-pub(super) fn list_tools(request: &mut Request<'_, '_>) -> Result<Value> {
-    let wanted = request.text("contains").unwrap_or_default().to_lowercase();
-    let mut tools = catalog::list(request.connection, &request.deployment, &request.actor);
-    tools.retain(|tool| [&tool.name, &tool.description].iter().any(|text| text.to_lowercase().contains(&wanted)));
-    let mut reply = json!({ "total": tools.len(), "tools": tools[..tools.len().min(MOST_TOOLS_LISTED)] });
-    if tools.len() > MOST_TOOLS_LISTED {
-        reply["warning"] =
-            format!("These are the first {MOST_TOOLS_LISTED}. Narrow the list with \"contains\".").into();
-    }
-    Ok(reply)
 }

@@ -1,9 +1,9 @@
-//! Slices as tools and as prompts: what an agent reads before it completes one.
+//! Slices as tools: what an agent reads before it completes one.
 
 use std::fmt::Write;
 
 use serde_json::{Value, json};
-use stagehost_process::engine::{Actor, Refusal, job_call, may_act};
+use stagehost_process::engine::{Actor, job_call, may_act};
 use stagehost_process::run::{Run, timestamp};
 use stagehost_process::{Facts, Kind, Process, Slice, names};
 use stagehost_sandbox::ToolEffect;
@@ -20,19 +20,15 @@ use crate::{Connection, Reply, Result};
 /// `get-slice` reaches every one.
 const MOST_SLICE_TOOLS: usize = 40;
 
-#[derive(Debug, Clone)]
-pub struct PromptInfo {
-    pub name: String,
-    pub description: String,
-}
-
 pub(super) fn is_for(slice: &Slice, actor: &Actor) -> bool {
     !slice.hidden && actor.has_role(slice.role.as_deref())
 }
 
 pub(super) fn offered<'a>(connection: &Connection, deployment: &'a Deployment, actor: &Actor) -> Vec<&'a SliceTool> {
+    let is_selected =
+        |tool: &SliceTool| connection.selection.has(&tool.name, &[&tool.of.process.name], Some(deployment));
     let mut tools: Vec<_> =
-        deployment.slice_tools.iter().filter(|it| is_for(it.slice(), actor) && connection.offers(&it.name)).collect();
+        deployment.slice_tools.iter().filter(|it| is_for(it.slice(), actor) && is_selected(it)).collect();
     if tools.len() > MOST_SLICE_TOOLS {
         tools.retain(|tool| tool.slice().starts_a_run());
         tools.truncate(MOST_SLICE_TOOLS);
@@ -49,25 +45,6 @@ pub(super) fn describe(slice: &Slice) -> String {
     format!("{} Gives the instructions of the slice \"{}\". {when}.", slice.description.trim(), slice.name)
         .trim()
         .to_owned()
-}
-
-pub(crate) fn prompts(deployment: &Deployment, actor: &Actor) -> Vec<PromptInfo> {
-    let slices = deployment.slice_tools.iter().filter(|tool| is_for(tool.slice(), actor));
-    let slices = slices
-        .map(|tool| PromptInfo { name: tool.name.clone(), description: tool.slice().description.trim().to_owned() });
-    slices
-        .chain(deployment.prompts().map(|it| PromptInfo { name: it.name.clone(), description: it.description.clone() }))
-        .collect()
-}
-
-/// A prompt's description and text.
-pub(crate) fn prompt(deployment: &Deployment, actor: &Actor, name: &str) -> Result<(String, String), Refusal> {
-    if let Some(plain) = deployment.prompts().find(|prompt| prompt.name == name) {
-        return Ok((plain.description.clone(), plain.body.clone()));
-    }
-    let (_, slice) = deployment.find_slice(name)?;
-    may_act(slice, &Run::default(), actor)?;
-    Ok((slice.description.trim().to_owned(), slice.prompt.clone()))
 }
 
 /// The run's facts that a slice shows.
@@ -104,7 +81,7 @@ pub(super) fn brief(connection: &Connection, tool: &str, arguments: &Value, own:
         let can_be_shown = |tool: &&std::sync::Arc<stagehost_sandbox::Tool>| {
             tool.declared.effect == ToolEffect::Read
                 && tool.component.kind != stagehost_sandbox::Kind::Job
-                && connection.offers(&tool.name)
+                && connection.selection.has_tool(tool, &deployment)
         };
         if deployment.tools.get(tool).filter(can_be_shown).is_some() {
             let (answer, _) = Flight::direct(&environment, &actor, tool, arguments)?.run()?;

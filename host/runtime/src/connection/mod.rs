@@ -1,5 +1,7 @@
 //! One client's line to an environment: who it is, and what little it remembers between calls.
 
+mod exchange;
+
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -7,11 +9,12 @@ use serde_json::{Value, json};
 use stagehost_process::engine::Actor;
 use stagehost_sandbox::{Kind, Tool};
 use tokio::task::block_in_place;
-use wildmatch::WildMatch;
 
 use crate::deployment::Deployment;
-use crate::tools::{self, PromptInfo, ToolInfo};
+use crate::observation::Watched;
+use crate::tools::{self, PromptInfo, Selection, ToolInfo};
 use crate::{Environment, Error, Result};
+pub use exchange::{Answered, Exchange, Transport};
 
 /// Who a local caller is unless it says otherwise. It has every role, and is still bound by `not-by`.
 pub const OWNER: &str = "owner";
@@ -21,8 +24,10 @@ const LONGEST_ACTOR_NAME: usize = 128;
 #[derive(Debug, Clone, Default)]
 pub struct ConnectionOptions {
     pub actor: Option<String>,
-    /// Patterns for the only tools to offer. With none, all are.
+    /// Patterns for the only tools, or servers of tools, to offer. With none, all are.
     pub tools: Vec<String>,
+    /// It is shown only the tools that find, describe and call the others.
+    pub is_compact: bool,
     /// It ends after one call, so nothing that it is told to remember would hold.
     pub is_fleeting: bool,
     /// It is the command line and no agent, so it has the operators' tools too.
@@ -33,7 +38,8 @@ pub struct Connection {
     pub(crate) home: Arc<Environment>,
     pub(crate) is_fleeting: bool,
     pub(crate) memory: Mutex<Memory>,
-    offered: Vec<WildMatch>,
+    pub(crate) selection: Selection,
+    pub(crate) is_compact: bool,
     is_an_operators: bool,
 }
 
@@ -72,7 +78,7 @@ impl Reply {
         Self { is_error: false, body }
     }
 
-    pub(crate) fn refusal(why: impl AsRef<str>) -> Self {
+    pub fn refusal(why: impl AsRef<str>) -> Self {
         Self { is_error: true, body: json!({ "success": false, "error": why.as_ref() }) }
     }
 
@@ -90,43 +96,64 @@ impl Connection {
             is_fleeting: options.is_fleeting,
             is_an_operators: options.is_an_operators,
             memory: Mutex::new(Memory { actor, following: None, test: None, offer_version: 0 }),
-            offered: options.tools.iter().map(|pattern| WildMatch::new(pattern)).collect(),
+            selection: Selection::new(&options.tools),
+            is_compact: options.is_compact,
         })
     }
 
     /// Makes a call, which is journaled whatever comes of it. Dropping the future ends only a wait for events.
     pub async fn call(&self, tool: &str, arguments: Value) -> Reply {
-        tools::call(self, tool, arguments).await.unwrap_or_else(|error| {
+        self.call_over(&Exchange::default(), tool, arguments).await.reply
+    }
+
+    /// The same, for a transport.
+    pub async fn call_over(&self, exchange: &Exchange, tool: &str, arguments: Value) -> Answered {
+        let kind = if exchange.is_for_a_prompt { "prompt" } else { "tool" };
+        let mut watched = Watched::begin(kind, exchange.transport, &self.home, || self.actor());
+        let answered = tools::call(self, exchange, (tool, arguments), watched.as_mut()).await.unwrap_or_else(|error| {
             tracing::warn!("{tool}: {error}");
-            Reply::refusal(error.to_string())
-        })
-    }
-
-    pub fn tools(&self) -> Result<Vec<ToolInfo>> {
-        block_in_place(|| self.with_deployment(|deployment, actor| tools::list(self, deployment, actor)))
-    }
-
-    /// What a reply of `tool` is as structured content, if the tool has an output schema or is a service's.
-    pub fn structured(&self, tool: &str, reply: &Reply) -> Option<Value> {
-        let environment = self.environment(&self.memory.lock());
-        let tool = environment.loaded_deployment()?.tool(tool)?.clone();
-        if tool.component.service.is_some() {
-            // Without the note on further pages, which is in the text, since clients unwrap only a lone `result`.
-            return Some(if reply.is_error { reply.body.clone() } else { json!({ "result": reply.body["result"] }) });
+            Reply::refusal(error.to_string()).into()
+        });
+        if let Some(watched) = watched {
+            watched.end(Some(&answered.reply));
         }
-        tool.declared.output_schema.as_ref()?;
-        // A refusal by the host is not of the tool's type, but a returned `err` is.
-        let result = if reply.is_error { json!({ "err": reply.body.get("err")? }) } else { reply.body.clone() };
-        Some(json!({ "result": result }))
+        answered
+    }
+
+    /// The tools that its client is shown.
+    pub fn tools(&self) -> Result<Vec<ToolInfo>> {
+        block_in_place(|| self.with_deployment(|deployment, actor| tools::shown(self, deployment, actor)))
+    }
+
+    /// Those of its patterns that select none of its tools.
+    pub fn idle_patterns(&self) -> Result<Vec<String>> {
+        block_in_place(|| self.with_deployment(|deployment, actor| tools::idle_patterns(self, deployment, actor)))
     }
 
     pub fn prompts(&self) -> Result<Vec<PromptInfo>> {
-        block_in_place(|| self.with_deployment(tools::prompts))
+        block_in_place(|| self.with_deployment(|deployment, actor| tools::prompts(self, deployment, actor)))
     }
 
-    /// The description and the text of a prompt.
-    pub fn prompt(&self, name: &str) -> Result<(String, String)> {
-        block_in_place(|| Ok(self.with_deployment(|deployment, actor| tools::prompt(deployment, actor, name))??))
+    /// The description and the text of a prompt. One without text is computed, by a call under its name.
+    pub fn prompt(&self, name: &str) -> Result<(String, Option<String>)> {
+        block_in_place(|| Ok(self.with_deployment(|deployment, actor| tools::prompt(self, deployment, actor, name))??))
+    }
+
+    /// The environment that it was made for, also while it is in a test.
+    pub fn home(&self) -> &Arc<Environment> {
+        &self.home
+    }
+
+    pub fn actor(&self) -> String {
+        self.memory.lock().actor.clone()
+    }
+
+    pub fn is_in_a_test(&self) -> bool {
+        self.memory.lock().test.is_some()
+    }
+
+    pub fn is_compact(&self) -> bool {
+        self.is_compact
     }
 
     /// The run that the connection last worked on.
@@ -139,14 +166,11 @@ impl Connection {
         self.memory.lock().offer_version
     }
 
-    pub(crate) fn offers(&self, tool: &str) -> bool {
-        self.offered.is_empty() || self.offered.iter().any(|pattern| pattern.matches(tool))
-    }
-
     /// A job passes, so that the gate can say why it is refused.
-    pub(crate) fn may_call(&self, tool: &Tool) -> bool {
+    pub(crate) fn may_call(&self, tool: &Tool, deployment: &Deployment) -> bool {
         let is_withheld = tool.component.service.is_some() && tool.component.kind == Kind::Job;
-        self.offers(&tool.name) && (self.is_an_operators || !(tool.declared.operator_only || is_withheld))
+        self.selection.has_tool(tool, deployment)
+            && (self.is_an_operators || !(tool.declared.operator_only || is_withheld))
     }
 
     /// The environment that its calls go to.

@@ -1,0 +1,11 @@
+# Scenarios for capabilities that the server does not declare.
+server:
+  # logging
+  - logging-set-level
+  - tools-call-with-logging
+  # resources
+  - resources-read-text
+  - resources-read-binary
+  - resources-templates-read
+  - resources-subscribe
+  - resources-unsubscribe
