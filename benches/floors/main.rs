@@ -2,13 +2,16 @@
 //!
 //! `cargo bench` ends with a table of both. `cargo test --bench floors` only checks that each benchmark runs.
 //! A name begins with its group, so `cargo bench --bench floors -- '^(issues|tree):'` runs just those. The groups are
-//! `read`, `write`, `run`, `instance`, `replica`, `issues`, `tree` and `environment`.
+//! `read`, `write`, `run`, `instance`, `replica`, `issues`, `tree`, `environment`, `tenants` and `neighbours`.
 //!
 //! | variable | meaning |
 //! |---|---|
 //! | `STAGEHOST_BENCH_ENTRIES` | The length of the long journal. Default: a million (5 GB), or 3,000 in a test. |
 //! | `STAGEHOST_BENCH_ISSUES` | The issues of the large repository. Default: 100,000, or 150 in a test. |
 //! | `STAGEHOST_BENCH_FILES` | The files of the large tree. Default: 10,000, or 200 in a test. |
+//! | `STAGEHOST_BENCH_TENANTS`, `STAGEHOST_BENCH_ENVIRONMENTS` | On one host. Default: 1,000 and 10,000, or 3 and 9. |
+//! | `STAGEHOST_BENCH_SPINNERS` | The busy tenant's calls at once. Default: 8, or 1 in a test. |
+//! | `STAGEHOST_BENCH_QUIET_CALLS` | Behind each of the quiet tenant's figures. Default: 20,000, or 8 in a test. |
 //! | `STAGEHOST_BENCH_PYTHON`, `STAGEHOST_BENCH_JS` | The `.wasm` file that `connector new` builds in that language. |
 
 mod bare_instance;
@@ -21,6 +24,7 @@ mod project;
 mod replicas;
 mod report;
 mod served;
+mod tenants;
 
 use report::Report;
 
@@ -39,5 +43,6 @@ fn main() {
     instances::measure(&mut report);
     replicas::measure(&mut report);
     environments::measure(&mut report);
+    tenants::measure(&mut report);
     report.print();
 }

@@ -42,6 +42,13 @@ pub fn size(variable: &str, measured: u64, tested: u64) -> u64 {
     }
 }
 
+/// For a group that criterion does not run: whether there is no filter, or one that names it.
+pub fn is_wanted(group: &str) -> bool {
+    let mut filters =
+        std::env::args().skip(1).filter(|it| !it.starts_with('-') && it.parse::<f64>().is_err()).peekable();
+    filters.peek().is_none() || filters.any(|filter| filter.contains(group))
+}
+
 impl Report {
     pub fn new() -> Self {
         Self { criterion: Criterion::default().configure_from_args(), rows: Vec::new() }
@@ -50,13 +57,28 @@ impl Report {
     /// Measures a floor on its own.
     pub fn alone<W: Work>(&mut self, name: &str, set_up: impl FnOnce() -> W) {
         if let Some((median, _)) = self.medians(name, || (set_up(), || Duration::ZERO)) {
-            self.add_row(&[name, &microseconds(median)]);
+            self.figure(name, median);
         }
     }
 
     /// `set_up` gives the subject and then its floor. It is not called for a benchmark that is filtered out.
     pub fn beside<S: Work, F: Work>(&mut self, name: &str, floor: Floor, set_up: impl FnOnce() -> (S, F)) {
-        let Some((subject, bare)) = self.medians(name, set_up) else { return };
+        if let Some(medians) = self.medians(name, set_up) {
+            self.compare(name, floor, medians);
+        }
+    }
+
+    pub fn figure(&mut self, name: &str, time: Duration) {
+        self.add_row(&[name, &microseconds(time)]);
+    }
+
+    /// For what is no time, and has to stay under `limit`.
+    pub fn amount(&mut self, name: &str, amount: u64, limit: u64) {
+        let verdict = format!("{limit}, {}", if amount < limit { "met" } else { "MISSED" });
+        self.add_row(&[name, &amount.to_string(), "", "", "", &verdict]);
+    }
+
+    pub fn compare(&mut self, name: &str, floor: Floor, (subject, bare): (Duration, Duration)) {
         let ratio = subject.div_duration_f64(bare);
         let verdict = floor.target.map(|most| format!("{most}, {}", if ratio <= most { "met" } else { "MISSED" }));
         let (ratio, verdict) = (format!("{ratio:.2}"), verdict.unwrap_or_default());

@@ -97,6 +97,17 @@ enum Command {
     Restore(restore::Arguments),
 }
 
+impl Command {
+    fn applies_to_a_tenant(&self) -> bool {
+        match self {
+            Self::Connector(action) => matches!(action, connector::Action::List),
+            Self::Demo | Self::Init(_) | Self::Check(_) | Self::Test(_) | Self::Replay(_) | Self::Proxy(_) => false,
+            Self::Backup(_) | Self::Restore(_) => false,
+            _ => true,
+        }
+    }
+}
+
 fn main() -> ExitCode {
     let Cli { command, options, log_format } = Cli::parse();
     logging::start(log_format);
@@ -125,6 +136,11 @@ fn main() -> ExitCode {
 
 fn execute(command: Command, options: &Options, reactor: &tokio::runtime::Handle) -> anyhow::Result<Answer> {
     let _inside = reactor.enter();
+    if options.tenant.is_some() && !command.applies_to_a_tenant() {
+        anyhow::bail!(
+            "this command is not about one tenant. Leave out --tenant; `stagehost deploy` sends a project to one"
+        );
+    }
     match command {
         Command::Demo => demo::execute(options),
         Command::Init(arguments) => init::execute(&arguments, options),

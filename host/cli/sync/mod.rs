@@ -32,6 +32,9 @@ pub enum Winner {
 
 /// Syncs and deploys the skills, waiting no longer than `patience`. A failure is only a warning.
 pub fn sync(host: &Host, connection: Connection, winner: Winner, patience: Duration) {
+    if host.is_a_tenants() {
+        return warn("A tenant's skills are not synced. Sync its project, and deploy that.");
+    }
     if let Err(error) = update(host, connection, winner, Instant::now() + patience) {
         warn(&format!("The skills were not synced, so the local ones are served. {error:#}"));
     }

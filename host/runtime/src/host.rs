@@ -182,6 +182,11 @@ impl Host {
         &self.environment
     }
 
+    /// Whether it runs a tenant's releases, and not the project in its folder.
+    pub fn is_a_tenants(&self) -> bool {
+        self.account.is_some()
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

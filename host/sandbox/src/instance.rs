@@ -13,7 +13,7 @@ use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use crate::bindings::stagehost::component::types::Failure;
 use crate::effects::{Asker, Setback};
 use crate::engine::Linked;
-use crate::share::{MemoryClaim, stint};
+use crate::share::{MemoryClaim, Share, stint};
 use crate::waiting::finish_by;
 use crate::wasi::Wasi;
 use crate::{Effects, Installed, Stop, ToolEffect};
@@ -49,7 +49,7 @@ pub(crate) fn run<T>(
     work: impl AsyncFnOnce(Instance, &mut Store<Guest>) -> wasmtime::Result<T>,
 ) -> (Result<T, Stop>, Box<Effects>) {
     let (sandbox, limits) = (effects.world.sandbox.clone(), &component.grants.limits);
-    let share = effects.world.share.clone();
+    let share = effects.world.share.clone().or_else(Share::of_this_thread);
     let _turn = deadline.is_none().then(|| sandbox.take_turn(share.as_deref()));
     let own_deadline = Instant::now() + limits.time.0;
     let _stint = share.as_ref().filter(|_| deadline.is_none()).map(|it| stint::begin(&sandbox, it, own_deadline));

@@ -18,6 +18,7 @@ fn tenants_are_made_listed_and_named_with_care() {
     for command in [&["tools"][..], &["log"], &["env", "list"], &["run", "list"], &["secret", "list"], &["deploy"]] {
         assert_fails(host.run(&[command, &["--tenant", "nobody"]].concat()), 2, &["no tenant \"nobody\""]);
     }
+    assert_fails(host.run(&["connector", "remove", "json", "--tenant", "acme"]), 2, &["Leave out --tenant"]);
 }
 
 #[test]

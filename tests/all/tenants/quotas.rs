@@ -80,6 +80,7 @@ fn memory_beyond_the_quota_stops_the_call_and_is_free_again_after_it() {
 fn full_storage_refuses_calls_until_an_environment_is_deleted() {
     let host = Project::new();
     let tenant = Tenant::create(&host, "acme", &["--storage", "1MiB"]);
+    assert_fails(tenant.deploy(Project::new().write("data/a.txt", "x".repeat(1 << 20))), 1, &["quota of 1MiB"]);
     tenant.deploy(Project::new().write("data/a.json", "[]")).success();
     tenant.run(&["env", "create", "large"]).success();
     let large = Client::connect(&mut tenant.command(&["serve", "--env", "large"]));

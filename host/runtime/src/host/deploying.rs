@@ -77,7 +77,8 @@ impl Host {
         if is_settled {
             self.environment.deployment(&*self.environment.store.read()?)?;
         } else {
-            self.activate((provision.read()?, &provision.root), deployed, |draft| provision.cap(draft))?;
+            let project = (provision.read()?, &*provision.root);
+            provision.share.on_its_behalf(|| self.activate(project, deployed, |draft| provision.cap(draft)))?;
             let is_whole = deployed.problems.iter().all(|problem| problem.severity != Severity::Error);
             if is_whole && deployed.first_services.is_none() {
                 provision.settle(self.state(deployed)?);

@@ -56,7 +56,7 @@ impl Meter {
 
     pub(crate) fn admit(self: &Arc<Self>, purpose: Use) -> Result<Permit> {
         let mut state = self.current()?;
-        let storage = if purpose == Use::Administration { Ok(()) } else { state.check_storage() };
+        let storage = if purpose == Use::Administration { Ok(()) } else { state.check_storage(0) };
         let verdict = storage.and(state.tally.check(&state.quotas)).and(state.check_concurrency());
         if purpose != Use::Worker {
             state.spend(Spent { calls: verdict.is_ok().into(), refused: verdict.is_err().into(), ..Spent::default() });
@@ -69,13 +69,14 @@ impl Meter {
     /// Counts a job, unless it has to wait. One that an actor waits for was admitted with that actor's call.
     pub(crate) fn admit_job(&self, is_awaited: bool) -> bool {
         let Ok(mut state) = self.current() else { return is_awaited };
-        let is_admitted = is_awaited || state.check_storage().and(state.tally.check(&state.quotas)).is_ok();
+        let is_admitted = is_awaited || state.check_storage(0).and(state.tally.check(&state.quotas)).is_ok();
         state.spend(Spent { calls: is_admitted.into(), ..Spent::default() });
         is_admitted
     }
 
-    pub(super) fn check_storage(&self) -> Result<()> {
-        Ok(self.state.lock().check_storage()?)
+    /// Refuses if it is full, or would be with `more` bytes.
+    pub(super) fn check_storage(&self, more: u64) -> Result<()> {
+        Ok(self.state.lock().check_storage(more)?)
     }
 
     pub(super) fn quotas(&self) -> Quotas {
@@ -90,7 +91,7 @@ impl Meter {
     /// Whether its storage has to be measured for its quota to hold.
     pub(super) fn wants_measuring(&self) -> bool {
         let state = self.state.lock();
-        state.quotas.storage.is_some() && (state.may_have_grown || state.running > 0 || state.check_storage().is_err())
+        state.quotas.storage.is_some() && (state.may_have_grown || state.running > 0 || state.check_storage(0).is_err())
     }
 
     pub(super) fn set_stored_bytes(&self, bytes: u64) {
@@ -134,10 +135,10 @@ impl State {
         Err(OverQuota { quota: "concurrency", message, retry_after: Duration::from_secs(1) })
     }
 
-    fn check_storage(&self) -> Result<(), OverQuota> {
-        let Some(quota) = self.quotas.storage.filter(|quota| self.stored_bytes > quota.0) else { return Ok(()) };
+    fn check_storage(&self, more: u64) -> Result<(), OverQuota> {
+        let Some(quota) = self.quotas.storage.filter(|quota| self.stored_bytes + more > quota.0) else { return Ok(()) };
         let message = format!(
-            "This tenant stores more than its quota of {quota}. Delete or prune environments, or have the quota raised."
+            "This tenant has no room left in its storage quota of {quota}. Delete or prune environments, or have the quota raised."
         );
         Err(OverQuota { quota: "storage", message, retry_after: UNTIL_SOMETHING_IS_DELETED })
     }
@@ -165,11 +166,12 @@ pub(super) fn reconcile(control: &Control, meters: &[Arc<Meter>]) -> Result<()> 
         let put_back = |_: &Error| used.iter().for_each(|(meter, spent)| meter.state.lock().unsaved.add(*spent));
         save(control, &used).inspect_err(put_back)?.into_iter().for_each(|(meter, tally)| meter.adopt(tally));
     }
-    for (meter, _) in idle.into_iter().filter(|(meter, _)| meter.quotas().has_a_rate()) {
-        let tally = tally_of(&meter.id, &*control.view()?)?;
-        meter.adopt(tally);
+    let limited: Vec<_> = idle.into_iter().map(|(meter, _)| meter).filter(|it| it.quotas().has_a_rate()).collect();
+    if limited.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let view = control.view()?;
+    limited.into_iter().try_for_each(|meter| tally_of(&meter.id, &*view).map(|tally| meter.adopt(tally)))
 }
 
 fn save<'a>(control: &Control, used: &[(&'a Meter, Spent)]) -> Result<Vec<(&'a Meter, Tally)>> {

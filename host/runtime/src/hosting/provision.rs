@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use stagehost_sandbox::Variables;
 use stagehost_sandbox::servers::{Launch, Server};
+use stagehost_sandbox::{Share, Variables};
 use stagehost_store::Digest;
 use tempfile::TempDir;
 
@@ -27,6 +27,7 @@ const MOST_SETTLED: usize = 1_000;
 pub(crate) struct Provision {
     pub root: PathBuf,
     pub local: Local,
+    pub share: Arc<Share>,
     pub servers: BTreeMap<String, ServerSettings>,
     pub(super) template: Option<String>,
     pub(super) basis: Arc<Basis>,
@@ -62,7 +63,16 @@ impl Provision {
         let servers = Arc::new(project.settings.servers.iter().map(server).collect());
         let local = Local { folder: Arc::new(project.folder(&root)), variables, servers };
         let (servers, template) = (project.settings.servers, project.settings.template);
-        Ok(Self { root, local, servers, template, basis, host_root, settled: Mutex::default() })
+        Ok(Self {
+            root,
+            local,
+            share: account.meter.share.clone(),
+            servers,
+            template,
+            basis,
+            host_root,
+            settled: Mutex::default(),
+        })
     }
 
     pub(crate) fn read(&self) -> Result<Project> {

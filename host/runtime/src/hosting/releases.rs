@@ -53,7 +53,7 @@ impl Hosting {
     /// It is refused if the project has any error, and the tenant then runs what it did before.
     pub fn deploy(&self, tenant: &str, bundle: Bundle, by: &str) -> Result<Deployed> {
         let account = self.account(tenant)?;
-        account.measure().and_then(|_| account.meter.check_storage())?;
+        account.measure().and_then(|_| account.meter.check_storage(0))?;
         let warnings = account.try_out(&bundle)?;
         let (digest, mut deployed) = (bundle.index.digest(), None);
         self.change("deploy", json!({ "tenant": account.name, "digest": digest, "by": by }), |view| {
@@ -63,6 +63,7 @@ impl Hosting {
                 return Ok(Writes::new());
             }
             let (release, writes) = add_release(view, tenant, bundle, (by, None))?;
+            account.meter.check_storage(writes.values().flatten().map(|bytes| bytes.len() as u64).sum())?;
             deployed = Some((release, true));
             Ok(writes)
         })?;

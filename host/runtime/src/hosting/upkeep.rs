@@ -53,11 +53,6 @@ impl Hosting {
 
     /// An environment that is behind its project is unloaded, or deployed to if it is in use.
     pub(super) fn follow_changes(&self) -> Result<()> {
-        for (name, account) in self.accounts.all() {
-            if let Err(Error::Missing(_)) = account.standing() {
-                self.accounts.forget(&name, &account);
-            }
-        }
         let mut behind = HashSet::new();
         for (key, host) in self.hosts.all() {
             match host.is_behind() {

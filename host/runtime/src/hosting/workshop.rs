@@ -57,7 +57,7 @@ impl Workshop for OfATenant {
     fn admit(&self, name: &str) -> Result<()> {
         let (account, quotas) = (&self.account, self.account.meter.quotas());
         if quotas.storage.is_some() {
-            account.measure().and_then(|_| account.meter.check_storage())?;
+            account.measure().and_then(|_| account.meter.check_storage(0))?;
         }
         let Some(quota) = quotas.environments else { return Ok(()) };
         let mut being_made = account.being_made.lock();

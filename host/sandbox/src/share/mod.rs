@@ -4,6 +4,7 @@ mod lanes;
 mod reachable;
 pub(crate) mod stint;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -16,6 +17,10 @@ pub use reachable::Reachable;
 
 use crate::ToolError;
 use crate::grants::Size;
+
+thread_local! {
+    static ON_BEHALF_OF: RefCell<Option<Arc<Share>>> = const { RefCell::new(None) };
+}
 
 #[derive(Default)]
 pub struct Share {
@@ -64,6 +69,22 @@ impl Share {
 
     pub(crate) fn terms(&self) -> Arc<Terms> {
         self.terms.read().clone()
+    }
+
+    /// Counts the guest code that `work` runs on this thread outside any call, as when a component lists its tools.
+    pub fn on_its_behalf<T>(self: &Arc<Self>, work: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Arc<Share>>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                ON_BEHALF_OF.set(self.0.take());
+            }
+        }
+        let _restore = Restore(ON_BEHALF_OF.replace(Some(self.clone())));
+        work()
+    }
+
+    pub(crate) fn of_this_thread() -> Option<Arc<Self>> {
+        ON_BEHALF_OF.with_borrow(Clone::clone)
     }
 
     /// What its components have used since this was last asked.
