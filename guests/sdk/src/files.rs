@@ -4,6 +4,7 @@
 
 use serde::Deserialize;
 
+pub use crate::changes::{Marks, Part, Watch, changes, mark, part_of};
 use crate::{Error, Result, host};
 
 /// A file or folder in a listing.

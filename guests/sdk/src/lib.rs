@@ -47,6 +47,7 @@ pub mod store;
 pub mod variables;
 
 mod arguments;
+mod changes;
 mod echo;
 mod error;
 #[doc(hidden)]

@@ -7,6 +7,11 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result, host};
 
+/// The start of keys for what can be made again, such as an index. Even a tool that reads may write these.
+///
+/// Copies and images of an environment leave them out, and a call that reaches outside keeps no write to them.
+pub const CACHE: &str = "~cache/";
+
 /// The document's bytes, if there is one.
 pub fn get(key: &str) -> Result<Option<Vec<u8>>> {
     Ok(host::store::get(key)?)

@@ -67,6 +67,10 @@ impl files::Host for Guest {
     fn entries(&mut self, folder: String) -> Result<Result<String, Failure>> {
         self.line.ask(|effects, asker| effects.list_folder(asker, &folder))
     }
+
+    fn changes(&mut self, folder: String, question: String) -> Result<Result<String, Failure>> {
+        self.line.ask(|effects, asker| effects.changed_files(asker, &folder, &question))
+    }
 }
 
 impl http::Host for Guest {

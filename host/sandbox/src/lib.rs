@@ -22,7 +22,9 @@ mod waiting;
 mod wasi;
 
 pub use compiler::{Compiler, compile_for_a_host};
-pub use effects::{Aftermath, CallStart, Checkpoint, Effects, Journal, Outside, Replicas, STATE_FOLDERS, World};
+pub use effects::{
+    Aftermath, CACHE_FOLDER, CallStart, Checkpoint, Effects, Journal, Outside, Replicas, STATE_FOLDERS, World,
+};
 pub use engine::{Component, Sandbox};
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
 pub use progress::{Progress, ProgressListener, hearing_progress};

@@ -95,6 +95,8 @@ pub enum EffectKind {
     StoreWrite,
     FileRead,
     FileList,
+    /// Which files differ from those that the component knew. The answers of a call are in order.
+    FileChanges,
     FileWrite,
     Http,
     /// A call to a child MCP server.

@@ -76,7 +76,7 @@ impl Draft {
         library: &Library,
         servers: &Servers,
     ) -> Result<Self> {
-        let Project { settings, skills, connectors, problems, .. } = project;
+        let Project { settings, skills, connectors, folders, problems, .. } = project;
         let manifest = Manifest { gate: settings.gate, actors: settings.actors, ..Manifest::default() };
         let mut draft = Self { manifest, problems, has_new_services, ..Self::default() };
         for (name, source) in skills {
@@ -94,6 +94,7 @@ impl Draft {
         for connector in connectors {
             draft.add_connector(connector, earlier, library)?;
         }
+        draft.manifest.components.retain(|_, it| it.grants.files.required.iter().all(|name| folders.contains(name)));
         draft.add_services(services, &of_replicas, library)?;
         draft.add_servers(servers, &settings.servers, earlier);
         draft.manifest.assign_names(earlier, &draft.slice_tools);
@@ -143,7 +144,9 @@ impl Manifest {
         taken.extend(of_slices.iter().cloned());
         for (component, entry) in components {
             for (name, tool) in entry.tools.iter_mut().filter(|(name, _)| name.is_empty()) {
-                *name = fit(&tool.name, |_| false);
+                // A built-in has the very names of the tools that it stands in for.
+                let is_built_in = entry.origin == ConnectorOrigin::BuiltIn && entry.service.is_none();
+                *name = if is_built_in { tool.name.clone() } else { fit(&tool.name, |_| false) };
                 if taken.contains(name) {
                     *name = fit(&format!("{component}_{}", tool.name), |name| taken.contains(name));
                 }

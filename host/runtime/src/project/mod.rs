@@ -34,12 +34,14 @@ pub(crate) struct Project {
     /// Each folder in `skills/` by name, with `None` for one that could not be read whole.
     pub skills: Vec<(String, Option<Source>)>,
     pub connectors: Vec<(String, Connector)>,
+    /// The names of the folders at its top, which a component may require.
+    pub folders: Vec<String>,
     pub problems: Vec<Problem>,
 }
 
 /// Changes when any file that a project is read from does.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Fingerprint(Vec<Mark>);
+pub(crate) struct Fingerprint(Vec<Mark>, Vec<String>);
 
 type Mark = (PathBuf, u64, Option<SystemTime>, (i64, i64));
 
@@ -53,7 +55,7 @@ impl Project {
         }
         let skills = skills::read(root, &settings.skills, &mut problems);
         let connectors = connectors::read(root, &mut problems);
-        Ok(Self { settings, variables, skills, connectors, problems })
+        Ok(Self { settings, variables, skills, connectors, folders: top_folders(root), problems })
     }
 
     /// The folder as components reach it, with the files that decide what is allowed out of their reach.
@@ -80,8 +82,19 @@ impl Fingerprint {
             let file = std::fs::metadata(&path).ok()?;
             Some((path, file.len(), file.modified().ok(), changed_at(&file)))
         };
-        Self(files.filter_map(mark).collect())
+        Self(files.filter_map(mark).collect(), top_folders(root))
     }
+}
+
+/// Sorted, and without hidden ones.
+fn top_folders(root: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(root).into_iter().flatten().flatten();
+    let folders = entries
+        .filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir() || it.is_symlink() && entry.path().is_dir()));
+    let mut names: Vec<_> = folders.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.retain(|name| !name.starts_with('.'));
+    names.sort();
+    names
 }
 
 /// Unlike the time of modification, a copy cannot carry this over from its original.

@@ -6,6 +6,10 @@ use stagehost_store::{Document, EffectKind, Scan, View};
 
 use super::{Asker, Effects, Setback};
 
+/// What a component can make again. It is no part of the environment's state.
+pub const CACHE_FOLDER: &str = "cache/";
+/// How a component's keys for that begin.
+const CACHED: &str = "~cache/";
 const MAX_KEY_BYTES: usize = 1 << 10;
 const MAX_DOCUMENT_BYTES: usize = 16 << 20;
 const MAX_SCAN_DOCUMENTS: usize = 10_000;
@@ -49,7 +53,9 @@ impl Effects {
 
     pub(crate) fn set_document(&mut self, asker: Asker<'_>, key: &str, value: Option<Vec<u8>>) -> Result<(), Setback> {
         let what = (EffectKind::StoreWrite, key);
-        self.refuse_if_it_only_reads(asker, what)?;
+        if !key.starts_with(CACHED) {
+            self.refuse_if_it_only_reads(asker, what)?;
+        }
         if value.as_ref().is_some_and(|value| value.len() > MAX_DOCUMENT_BYTES) {
             let message = format!("A document may hold {} MiB at most. Split it.", MAX_DOCUMENT_BYTES >> 20);
             return Err(self.refuse(what, "too-large", message));
@@ -69,12 +75,17 @@ impl Effects {
             let message = format!("A scan gives {MAX_SCAN_DOCUMENTS} documents at most. Page through them.");
             return Err(self.refuse((EffectKind::StoreScan, start), "too-large", message));
         }
-        let all = Scan::under(&self.own_key(asker, EffectKind::StoreScan, "")?, limit);
+        let area = if start.starts_with(CACHED) { CACHED } else { "" };
+        let all = Scan::under(&self.own_key(asker, EffectKind::StoreScan, area)?, limit);
         let own = all.start.len();
         let start = self.own_key(asker, EffectKind::StoreScan, start)?;
-        let end = end.map_or(Ok(all.end), |end| self.own_key(asker, EffectKind::StoreScan, end))?;
+        let end = match end.map(|end| (end, end.strip_prefix(area))) {
+            Some((end, Some(inside))) => self.own_key(asker, EffectKind::StoreScan, end).map(|_| all.start + inside)?,
+            Some((end, None)) if end < area => all.start,
+            _ => all.end,
+        };
         let documents = self.scan(Scan { start, end, limit, reverse })?;
-        Ok(documents.into_iter().map(|(mut key, value)| (key.split_off(own), value)).collect())
+        Ok(documents.into_iter().map(|(key, value)| ([area, &key[own..]].concat(), value)).collect())
     }
 
     fn own_key(&mut self, asker: Asker<'_>, kind: EffectKind, key: &str) -> Result<String, Setback> {
@@ -85,7 +96,8 @@ impl Effects {
                 format!("A key may have {MAX_KEY_BYTES} bytes at most."),
             ));
         }
-        Ok(format!("data/{}/{key}", asker.component.name))
+        let (folder, key) = key.strip_prefix(CACHED).map_or(("data/", key), |key| (CACHE_FOLDER, key));
+        Ok(format!("{folder}{}/{key}", asker.component.name))
     }
 
     pub(super) fn get(&mut self, key: &str) -> Result<Option<Vec<u8>>, Setback> {
@@ -104,7 +116,8 @@ impl Effects {
         let growth = weight(&value) as i64 - weight(&self.get(&key)?) as i64;
         self.traffic += weight(&value);
         let limit = asker.component.grants.limits.storage.0;
-        self.held.growth.entry(asker.component.name.clone()).or_insert((0, limit)).0 += growth;
+        let folder = if key.starts_with(CACHE_FOLDER) { CACHE_FOLDER } else { "usage/" };
+        self.held.growth.entry([folder, &asker.component.name].concat()).or_insert((0, limit)).0 += growth;
         if !self.held.writers.contains_key(&asker.component.name) {
             self.held.writers.insert(asker.component.name.clone(), asker.component.code.digest().clone());
         }

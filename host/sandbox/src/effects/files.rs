@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 
 use serde_json::{Value, json};
-use stagehost_store::{Digest, EffectKind, Scan};
+use stagehost_store::{Digest, EffectKind, Scan, encode};
 
 use super::{Asker, Effects, Setback};
 use crate::Stop;
-use crate::folder::{Access, FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Place};
+use crate::folder::{Access, FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Overlay, Place, Question};
 use crate::grants::Missing;
 
 /// In the store, a file's content follows this byte. A file that was removed is an empty document.
@@ -84,6 +84,30 @@ impl Effects {
         Ok(entries.into_iter().map(entry).collect::<Value>().to_string())
     }
 
+    pub(crate) fn changed_files(&mut self, asker: Asker<'_>, path: &str, question: &str) -> Result<String, Setback> {
+        let what = (EffectKind::FileChanges, path);
+        let place = self.place(asker, EffectKind::FileChanges, path)?;
+        let question: Question = serde_json::from_str(question).map_err(|error| {
+            self.refuse(what, "invalid", format!("The question is not as the WIT has it: {error}."))
+        })?;
+        if let Some(told) = self.changes_told.pop_front() {
+            return Ok(String::from_utf8_lossy(&told).into_owned());
+        }
+        let kept = match self.world.writes_folder {
+            true => Vec::new(),
+            false => self.scan(Scan::under(&format!("file/{}", place.path), MAX_FOLDER_ENTRIES))?,
+        };
+        let kept = kept.iter().map(|(key, kept)| (&key["file/".len()..], kept.strip_prefix(&[PRESENT])));
+        let held = self.held.files.iter().map(|(path, change)| (path.as_str(), change.content.as_deref()));
+        let (world, overlay): (_, Overlay<'_>) = (&self.world, kept.chain(held).collect());
+        let granted = (&place, asker.component.grants.files.deny.as_slice());
+        let changed = world.folder.changes((&*world.store, world.writes_folder), granted, &question, &overlay);
+        let told = encode(&changed.map_err(|error| self.refuse_io(what, &error))?);
+        let answer = self.payload(Some(&told));
+        self.note(EffectKind::FileChanges, place.path.into(), answer);
+        Ok(String::from_utf8_lossy(&told).into_owned())
+    }
+
     fn read_from_folder(&mut self, place: &Place) -> Result<Option<Vec<u8>>, Setback> {
         if let Some(content) = self.files_read.get(&place.path) {
             return Ok(content.clone());
@@ -108,7 +132,8 @@ impl Effects {
             (Err(why), _) => format!(": {why}."),
             (Ok(()), None) => {
                 let parent = path.rfind('/').map_or(".", |end| &path[..end.max(1)]);
-                let path = if kind == EffectKind::FileList && !path.is_empty() { path } else { parent };
+                let is_a_folder = matches!(kind, EffectKind::FileList | EffectKind::FileChanges);
+                let path = if is_a_folder && !path.is_empty() { path } else { parent };
                 format!(". {}", asker.component.to_allow(Missing::Folder { path, writes }))
             }
         };

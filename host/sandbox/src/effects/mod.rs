@@ -17,7 +17,7 @@ mod replicas;
 mod servers;
 mod tape;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -30,6 +30,7 @@ use crate::grants::Missing;
 use crate::secrets::Secrets;
 use crate::servers::Servers;
 use crate::{Folder, Installed, Sandbox, Stop, ToolEffect, Toolbox, Variables};
+pub use documents::CACHE_FOLDER;
 use documents::Reads;
 pub use replicas::Replicas;
 
@@ -105,6 +106,8 @@ pub struct Effects {
     reads: Reads,
     files_read: BTreeMap<String, Option<Vec<u8>>>,
     folders_read: BTreeMap<String, Vec<(String, bool)>>,
+    /// What an earlier run of this call was told of changed files, in order.
+    changes_told: VecDeque<Vec<u8>>,
     variables_read: BTreeMap<String, Value>,
     held: Held,
     /// The Git objects of the push that the call answers.
@@ -140,7 +143,7 @@ struct Held {
     files: BTreeMap<String, FileChange>,
     /// How many bytes each component has written to files.
     file_bytes: BTreeMap<String, u64>,
-    /// How many bytes each component's documents grow by, and its limit.
+    /// How many bytes a component's documents or its cache grow by, and its limit, by the key of their weight.
     growth: BTreeMap<String, (i64, u64)>,
     /// The code that has written each component's documents.
     writers: BTreeMap<String, Digest>,
@@ -186,6 +189,7 @@ impl Effects {
             reads: Reads::default(),
             files_read: BTreeMap::new(),
             folders_read: BTreeMap::new(),
+            changes_told: VecDeque::new(),
             variables_read: BTreeMap::new(),
             held: Held::default(),
             pushed: None,
@@ -218,6 +222,9 @@ impl Effects {
         let has_reached_outside = self.requests > 0;
         if has_reached_outside {
             self.journal_reads();
+            // Its reads are not checked when it commits, so what it would cache may be stale.
+            self.held.documents.retain(|key, _| !key.starts_with(CACHE_FOLDER));
+            self.held.growth.retain(|key, _| !key.starts_with(CACHE_FOLDER));
         }
         let Self { effects, blobs, has_written_outside, retry_after, held, reads, .. } = *self;
         Aftermath { effects, blobs, has_written_outside, retry_after, has_reached_outside, held, reads }
@@ -353,16 +360,16 @@ impl Aftermath {
     /// The call's writes to the store, or why they do not fit.
     pub fn writes(&self, view: &dyn View) -> stagehost_store::Result<Result<Writes, String>> {
         let mut writes = self.held.documents.clone();
-        for (component, &(growth, limit)) in self.held.growth.iter().filter(|(_, (growth, _))| *growth != 0) {
-            let key = format!("usage/{component}");
-            let used = view.json::<u64>(&key)?.unwrap_or(0).saturating_add_signed(growth);
+        for (key, &(growth, limit)) in self.held.growth.iter().filter(|(_, (growth, _))| *growth != 0) {
+            let component = key.split_once('/').unwrap_or_default().1;
+            let used = view.json::<u64>(key)?.unwrap_or(0).saturating_add_signed(growth);
             if growth > 0 && used > limit {
                 let limit = crate::grants::Size(limit);
                 return Ok(Err(format!(
                     "{component} would store more than {limit}. Raise `storage` under [limits] in its grants."
                 )));
             }
-            writes.insert(key, Some(stagehost_store::encode(&used)));
+            writes.insert(key.clone(), Some(stagehost_store::encode(&used)));
         }
         Ok(Ok(writes))
     }

@@ -23,6 +23,7 @@ impl Effects {
                 EffectKind::StoreGet => drop(self.reads.gets.insert(text(&request), self.content(&answer)?)),
                 EffectKind::FileRead => drop(self.files_read.insert(text(&request), self.content(&answer)?)),
                 EffectKind::FileList => drop(self.folders_read.insert(text(&request), parse(answer)?)),
+                EffectKind::FileChanges => self.changes_told.extend(self.content(&answer)?),
                 EffectKind::StoreScan => {
                     let (start, end, limit, reverse) = parse(request)?;
                     let found = parse::<Vec<(String, Value)>>(answer)?.into_iter();

@@ -1,9 +1,12 @@
 //! The project's folder, as far as components reach it. The files are the authority, because people edit them.
 
+mod changes;
 mod direct;
 mod place;
 mod reserved;
 mod staging;
+mod survey;
+mod watcher;
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -11,6 +14,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Dir;
 use stagehost_store::Store;
 
+pub(crate) use changes::{Overlay, Question};
 pub(crate) use direct::Position;
 pub(crate) use place::Place;
 pub(crate) use reserved::Access;
@@ -30,11 +34,13 @@ pub struct Folder {
     reserved: Reserved,
     /// With their links resolved once, since every read is checked against them.
     private: Vec<PathBuf>,
+    surveys: changes::Surveys,
 }
 
 impl Folder {
     pub fn new(project: &Path, lock: PathBuf, reserved: Reserved) -> Self {
-        Self { project: project.to_owned(), lock, private: reserved.really_private(project), reserved }
+        let private = reserved.really_private(project);
+        Self { project: project.to_owned(), lock, private, reserved, surveys: Default::default() }
     }
 
     pub(crate) fn project(&self) -> &Path {
@@ -42,6 +48,7 @@ impl Folder {
     }
 
     pub(crate) fn read(&self, store: &dyn Store, place: &Place) -> io::Result<Option<Vec<u8>>> {
+        let place = &place.of_a_file();
         let Some(root) = self.open(place)? else { return Ok(None) };
         if root.exists(place.staged()) {
             // A write may be committed and not yet in place, and must not be missed by what it set off.

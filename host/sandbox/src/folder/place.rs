@@ -42,6 +42,12 @@ impl Place {
         Ok(root.map(|root| Self { path, root }))
     }
 
+    /// A grant to read may name a single file, which is then opened from the folder above it.
+    pub(super) fn of_a_file(&self) -> Self {
+        let above = self.path.rfind('/').map_or("", |end| &self.path[..end.max(1)]);
+        Self { path: self.path.clone(), root: if self.path == self.root { above } else { &self.root }.to_owned() }
+    }
+
     /// The path from the granted folder.
     pub(super) fn inside(&self) -> &str {
         Some(self.path[self.root.len()..].trim_start_matches('/')).filter(|inside| !inside.is_empty()).unwrap_or(".")

@@ -62,6 +62,9 @@ pub struct Http {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Files {
+    /// Folders at the top of the project. While one is missing, the component is not served.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<String>,
     #[serde(deserialize_with = "paths::list")]
     pub read: Vec<String>,
     #[serde(deserialize_with = "paths::list")]
