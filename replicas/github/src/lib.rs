@@ -14,10 +14,12 @@ mod scope;
 mod seed;
 mod shapes;
 mod tools;
+mod view;
 
 use serde_json::{Value, json};
 use stagehost_replica_kit::git::{Remote, Update};
 use stagehost_replica_kit::records::Tables;
+use stagehost_replica_kit::view::{Answer, Query, Section};
 use stagehost_replica_kit::{self as kit, Error, Result, Vendor};
 
 use crate::people::User;
@@ -63,6 +65,7 @@ impl Vendor for GitHub {
     const PREFIXES: &'static [&'static str] = &["/api/v3"];
     const INVALID: u16 = 422;
     const MAX_BODY_BYTES: usize = 10 << 20;
+    const SECTIONS: &'static [Section] = &[Section::Tickets, Section::Changes, Section::Builds];
 
     fn user(actor: Option<&str>) -> Result<User> {
         let Some(login) = actor else { return User::of_the_owner() };
@@ -105,6 +108,10 @@ impl Vendor for GitHub {
 
     fn abridge(result: &mut Value) {
         shapes::drop_link_templates(result);
+    }
+
+    fn view(api: &kit::Api<Self>, query: &Query) -> Result<Answer> {
+        view::show(api, query)
     }
 
     fn seed(seed: &Value) -> Result<()> {

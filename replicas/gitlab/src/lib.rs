@@ -26,8 +26,10 @@ mod seed;
 mod settings;
 mod topics;
 mod users;
+mod view;
 
 use serde_json::{Value, json};
+use stagehost_replica_kit::view::{Answer, Query, Section};
 use stagehost_replica_kit::{self as kit, Error, Result, Vendor, git, records};
 
 use crate::scope::{Level, Scope};
@@ -65,6 +67,7 @@ impl Vendor for GitLab {
     ];
     const TOOLS: &'static [Tool] = &[issues::SEARCH, repository::files::READ_RAW];
     const MAX_BODY_BYTES: usize = 8 << 20;
+    const SECTIONS: &'static [Section] = &[Section::Tickets, Section::Changes, Section::Builds];
 
     fn user(actor: Option<&str>) -> Result<Self::User> {
         users::acting_as(actor)
@@ -83,6 +86,10 @@ impl Vendor for GitLab {
 
     fn error_message(body: &Value) -> Option<String> {
         ["message", "error_description", "error"].into_iter().find_map(|key| body.get(key)).map(in_words)
+    }
+
+    fn view(api: &kit::Api<Self>, query: &Query) -> Result<Answer> {
+        view::show(api, query)
     }
 
     fn seed(seed: &Value) -> Result<()> {

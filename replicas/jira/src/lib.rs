@@ -14,10 +14,12 @@ mod show;
 mod site;
 mod text;
 mod tools;
+mod view;
 
 use std::fmt::Display;
 
 use serde_json::{Value, json};
+use stagehost_replica_kit::view::{Answer, Query, Section};
 use stagehost_replica_kit::{self as kit, Error, Result, Tool, Vendor, records};
 
 use model::User;
@@ -41,6 +43,7 @@ impl Vendor for Jira {
         ("/rest/agile/latest/", "/rest/agile/1.0/"),
     ];
     const MAX_BODY_BYTES: usize = 4 << 20;
+    const SECTIONS: &'static [Section] = &[Section::Tickets];
 
     fn user(actor: Option<&str>) -> Result<User> {
         let user = actor.map_or_else(User::first_administrator, User::find)?.filter(|user| user.is_active);
@@ -61,6 +64,10 @@ impl Vendor for Jira {
         let of_fields = of_fields.filter_map(|(field, message)| Some(format!("{field}: {}", message.as_str()?)));
         let messages: Vec<String> = general.map(str::to_owned).chain(of_fields).collect();
         (!messages.is_empty()).then(|| messages.join(" "))
+    }
+
+    fn view(api: &kit::Api<Self>, query: &Query) -> Result<Answer> {
+        view::show(api, query)
     }
 
     fn seed(seed: &Value) -> Result<()> {

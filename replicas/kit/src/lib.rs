@@ -6,6 +6,7 @@
 
 pub mod git;
 pub mod records;
+pub mod view;
 
 mod api;
 mod call;
@@ -51,6 +52,8 @@ pub trait Vendor: Sized + 'static {
     /// The status of an [`Error::invalid`].
     const INVALID: u16 = 400;
     const MAX_BODY_BYTES: usize;
+    /// What its projects have for the inspector to show.
+    const SECTIONS: &'static [view::Section] = &[];
 
     /// The user with the actor's name, or a 401. With `None` the actor is `owner`, who is an administrator.
     fn user(actor: Option<&str>) -> Result<Self::User>;
@@ -69,6 +72,11 @@ pub trait Vendor: Sized + 'static {
 
     /// Fills the empty store from MCPSystem's export. Its repositories are in Git already, each under its id.
     fn import(tables: &records::Tables) -> Result<()>;
+
+    /// Its projects, a page of one of its `SECTIONS`, or one ticket or change.
+    fn view(_api: &Api<Self>, _query: &view::Query) -> Result<view::Answer> {
+        Ok(view::Answer::default())
+    }
 
     /// The repository at a clone URL's path, as in `acme/product`, if the user may fetch from it or push to it.
     fn remote(_call: &Call<Self>, _path: &str, _to_push: bool) -> Result<git::Remote> {

@@ -7,7 +7,7 @@ use crate::api::settle;
 use crate::exported::Exported;
 use crate::git::{Repository, Update};
 use crate::requests::Request;
-use crate::{Api, Args, Error, Response, Result, Route, Vendor, params, parse, records};
+use crate::{Api, Args, Error, Response, Result, Route, Vendor, params, parse, records, view};
 
 pub fn list<V: Vendor>() -> String {
     let declare = |name: &str, description: &str, params, only_reads: bool| {
@@ -34,6 +34,7 @@ pub fn call<V: Vendor>(name: &str, arguments: &str) -> Result<String, String> {
         "$resolve" => resolve::<V>(&arguments).map_err(for_a_client::<V>),
         _ => match (Api::<V>::new().map_err(for_a_tool::<V>)?, name) {
             (api, "$fetch") => fetch(&api, &arguments).map_err(for_a_tool::<V>),
+            (api, "$view") => view::show(&api, &arguments).map_err(for_a_tool::<V>),
             (api, "$push") => push(&api, &arguments),
             (api, _) if api.context.http.is_some() => serve(&api, arguments).map_err(for_a_client::<V>),
             (api, _) => call_tool(&api, name, arguments).map(as_a_result::<V>).map_err(for_a_tool::<V>),
