@@ -35,7 +35,7 @@ pub use host::{BuiltIn, Host, make_state_folder};
 pub use installation::Installation;
 pub use operator::{CallInDoubt, Resolution, RunSummary};
 pub use project::{Pin, check_connector_name, decode_text, parse_grants};
-pub use services::{ServiceRequest, ServiceResponse, git};
+pub use services::{Fault, FaultRule, Faults, ServiceRequest, ServiceResponse, git};
 pub use stagehost_process::run::{Status as RunStatus, timestamp};
 pub use stagehost_process::{Problem, Severity};
 pub use stagehost_sandbox::{Declared, Form, Kind, Listing, Progress, ProgressListener, ToolEffect, grants};

@@ -1,4 +1,5 @@
 mod diff;
+mod faults;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -49,6 +50,8 @@ pub enum Action {
     },
     /// Show how two environments or snapshots differ, and exit with 1 if they do
     Diff { a: String, b: String },
+    /// Have its replicas fail by rule, or show the rules
+    Faults(faults::Arguments),
     /// Move a virtual clock on, and fire the deadlines that it passes
     Advance {
         #[arg(value_name = "ENV")]
@@ -94,6 +97,7 @@ pub fn execute(action: Action, options: &Options) -> Result<Answer> {
         Action::Connect { name } => change(name, &|it| it.set_connected(operator, true))?,
         Action::Disconnect { name } => change(name, &|it| it.set_connected(operator, false))?,
         Action::Advance { environment, duration } => change(environment, &|it| it.advance(operator, &duration))?,
+        Action::Faults(arguments) => return faults::execute(arguments, options),
         Action::List => return show(&all.list()?, options.json, true),
         Action::Diff { a, b } => return diff::execute(&all, (&a, &b), options.json),
         Action::Export { environment, output } => {

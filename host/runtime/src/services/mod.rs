@@ -6,6 +6,7 @@ mod requests;
 mod routing;
 mod seeding;
 pub(crate) mod template;
+mod views;
 
 use std::sync::Arc;
 
