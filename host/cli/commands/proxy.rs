@@ -1,3 +1,4 @@
+use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,6 +45,9 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
         tell("The token will cross the network in clear. Use an https URL.");
     }
     let starter = starter(&arguments, &url, options)?;
+    if token.is_none() && (options.env != "default" || options.tenant.is_some()) {
+        check_its_own(&url, starter.is_some(), options)?;
+    }
     let proxy = serve_proxy(ProxyOptions { url, token, patience: Duration::from_secs(arguments.wait), starter });
     tokio::runtime::Handle::current().block_on(proxy)?;
     Ok(Answer::Yes)
@@ -63,6 +67,22 @@ fn parse_url(typed: &str) -> Result<Url> {
         url.set_path("/mcp");
     }
     Ok(url)
+}
+
+/// A server chooses its own environment, so what was meant as a rehearsal could otherwise be real.
+fn check_its_own(url: &Url, may_start: bool, options: &Options) -> Result<()> {
+    let running = if is_on_this_machine(url) { Daemon::of(options)?.running()? } else { None };
+    let is_its_own = match running {
+        Some(running) => Url::parse(&running.url).is_ok_and(|own| own.port() == url.port()),
+        None => may_start && TcpStream::connect(&*url.socket_addrs(|| None)?).is_err(),
+    };
+    if !is_its_own {
+        bail!(
+            "--env and --tenant only choose a daemon, and the server at this URL is not that one. Leave them out, use \
+             another port, or use a token, which selects its tenant and environment"
+        );
+    }
+    Ok(())
 }
 
 fn starter(arguments: &Arguments, url: &Url, options: &Options) -> Result<Option<Starter>> {

@@ -15,8 +15,8 @@ pub trait Observer: Send + Sync {
     fn began(&self);
     /// Once for each `began`.
     fn ended(&self, call: &Call, took: Duration);
-    /// After the commit, and before any work that it has made due is started.
-    fn committed(&self, place: Place, origin: Origin, status: Status, run: Option<&str>);
+    /// After the commit, and before any work that it has made due is started. `moved` is the run that it has moved on.
+    fn committed(&self, origin: Origin, status: Status, moved: Option<(Place, &str)>);
 }
 
 /// Only the first observer of a process counts.
@@ -98,7 +98,8 @@ impl Drop for Watched {
 
 pub(crate) fn committed(environment: &Environment, entry: &Entry) {
     if let Some(observer) = OBSERVER.get() {
-        observer.committed(environment.place(), entry.origin, entry.status, entry.run.as_deref());
+        let moved = entry.run.as_deref().filter(|_| !entry.events.is_empty() || entry.status == Status::Started);
+        observer.committed(entry.origin, entry.status, moved.map(|run| (environment.place(), run)));
     }
 }
 

@@ -3,7 +3,10 @@ server:
   # logging
   - logging-set-level
   - tools-call-with-logging
+  # completions
+  - completion-complete
   # resources
+  - resources-list
   - resources-read-text
   - resources-read-binary
   - resources-templates-read

@@ -3,14 +3,14 @@
 use std::process::Command;
 
 use super::{MAY_ASK, with_fixtures};
-use crate::support::{Answer, Mock, Output};
+use crate::support::{Answer, Mock, Output, assert_says};
 use crate::transports::wire::HttpServer;
 
 /// The suite waits only 1.5 s for a change of the project to be noticed, which a busy machine can miss.
 const TRIES: usize = 3;
 
 #[track_caller]
-fn conforms_to(revision: &str) {
+fn conforms_to(revision: &str) -> String {
     let project = with_fixtures("");
     let skills = project.path("skills");
     let editor = Mock::start(move |request| {
@@ -34,17 +34,20 @@ fn conforms_to(revision: &str) {
             output = Output::of(&mut suite);
         }
     }
-    println!("{}", output.success().stdout);
+    let report = output.success().stdout;
+    println!("{report}");
+    report
 }
 
 #[test]
 #[ignore = "needs mcp-conformance, from .ci/install"]
 fn the_official_suite_passes_for_2025_11_25() {
-    conforms_to("2025-11-25");
+    assert_says(&conforms_to("2025-11-25"), &["✓ server-session-lifecycle"]);
 }
 
 #[test]
 #[ignore = "needs mcp-conformance, from .ci/install"]
 fn the_official_suite_passes_for_2026_07_28() {
-    conforms_to("2026-07-28");
+    // The suite runs these and does not score them.
+    assert_says(&conforms_to("2026-07-28"), &["✓ http-header-validation", "✓ http-custom-header-server-validation"]);
 }

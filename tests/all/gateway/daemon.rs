@@ -81,3 +81,12 @@ fn proxies_start_one_daemon_which_outlives_them_and_comes_back_after_a_crash() {
     supervisor.complete("one", "approve", json!({ "verdict": "approve" })).ok();
     assert_ne!(project.status()["pid"].as_u64().unwrap(), first);
 }
+
+#[test]
+fn a_proxy_for_one_environment_does_not_take_the_server_of_another() {
+    let (project, port) = (Project::example(), free_port());
+    let _real = serve_at(&project, port);
+    let output = project.run(&["proxy", "--url", &port.to_string(), "--env", "rehearsal"]);
+    assert_eq!(output.code, 2);
+    assert_says(&output.stderr, &["--env", "another port"]);
+}

@@ -67,6 +67,19 @@ fn progress_passes_through_and_a_bad_line_does_not_end_the_proxy() {
 }
 
 #[test]
+fn an_argument_that_a_tool_wants_in_a_header_is_put_there() {
+    let project = with_fixtures("");
+    let server = HttpServer::start(&project, &[]);
+    let client = proxy(&project, &server.url, &[]);
+    let session = Session::on_stdio(&client, STATELESS);
+    let regions = ["north", " Zürich\r\nx: y", "=?base64?eA==?=", ""];
+    for region in regions {
+        assert_eq!(session.call("test_mirrored_argument", json!({ "region": region })).ok(), region);
+    }
+    assert_eq!(project.journal().iter().filter(|it| it["tool"] == "test_mirrored_argument").count(), regions.len());
+}
+
+#[test]
 fn after_a_restart_the_client_carries_on_and_is_told_to_list_again() {
     let (project, port) = (Project::example(), free_port());
     let server = serve_at(&project, port);

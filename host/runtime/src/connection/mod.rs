@@ -125,6 +125,15 @@ impl Connection {
         block_in_place(|| self.with_deployment(|deployment, actor| tools::shown(self, deployment, actor)))
     }
 
+    /// That of a component's or a child server's tool which its client is shown. It does not block.
+    pub fn input_schema(&self, tool: &str) -> Option<Value> {
+        let deployment = self.home.loaded_deployment().filter(|_| !self.is_compact)?;
+        let tool = deployment
+            .tool(tool)
+            .filter(|tool| tool.component.kind != Kind::Job && self.may_call(tool, &deployment))?;
+        Some(tool.declared.input_schema.clone())
+    }
+
     /// Those of its patterns that select none of its tools.
     pub fn idle_patterns(&self) -> Result<Vec<String>> {
         block_in_place(|| self.with_deployment(|deployment, actor| tools::idle_patterns(self, deployment, actor)))

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse, Implementation,
     ListPromptsResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -80,6 +81,12 @@ impl ServerHandler for Handler {
         Ok(ListToolsResult::with_all_items(tools.into_iter().map(results::to_tool).collect())
             .with_ttl_ms(0)
             .with_cache_scope(CacheScope::Private))
+    }
+
+    /// By which the transport checks the arguments that a tool wants repeated in headers.
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let schema = self.connection.input_schema(name)?;
+        Some(Tool::new(name.to_owned(), "", results::object(schema)))
     }
 
     async fn call_tool(

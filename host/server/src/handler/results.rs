@@ -4,20 +4,24 @@ use std::sync::Arc;
 
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolResult, ContentBlock, GetPromptResult, Prompt, PromptArgument, PromptMessage, Role, Tool, ToolAnnotations,
+    CallToolResult, ContentBlock, GetPromptResult, JsonObject, Prompt, PromptArgument, PromptMessage, Role, Tool,
+    ToolAnnotations,
 };
 use serde::Deserialize;
 use serde_json::Value;
 use stagehost_runtime::{Answered, Form, PromptInfo, ToolInfo};
 
 pub(super) fn to_tool(tool: ToolInfo) -> Tool {
-    let object = |schema| Arc::new(if let Value::Object(schema) = schema { schema } else { Default::default() });
     let mut annotations = ToolAnnotations::new().read_only(tool.read_only).idempotent(tool.idempotent);
     // Left out, it counts as true for a tool that writes, which is the safe guess.
     annotations.destructive_hint = tool.destructive.then_some(true);
     let mut listed = Tool::new(tool.name, tool.description, object(tool.input_schema)).with_annotations(annotations);
     listed.output_schema = tool.output_schema.map(object);
     listed
+}
+
+pub(super) fn object(schema: Value) -> Arc<JsonObject> {
+    Arc::new(if let Value::Object(schema) = schema { schema } else { JsonObject::new() })
 }
 
 pub(super) fn to_prompt(prompt: PromptInfo) -> Prompt {

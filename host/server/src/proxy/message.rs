@@ -1,7 +1,5 @@
 //! A client's message, and the little that the proxy needs to know of it.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use crate::message::{self, Unreadable};
@@ -55,18 +53,6 @@ impl Message {
     /// Only a request that belongs to no session says its revision.
     pub(super) fn own_revision(&self) -> Option<&str> {
         self.value["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str()
-    }
-
-    /// What its `Mcp-Name` header is.
-    pub(super) fn name_header(&self) -> Option<String> {
-        let key = match self.method() {
-            "tools/call" | "prompts/get" => "name",
-            method if method.starts_with("tasks/") => "taskId",
-            _ => "uri",
-        };
-        let name = self.value["params"][key].as_str()?;
-        let is_plain = name.bytes().all(|byte| byte.is_ascii_graphic()) && !name.starts_with("=?base64?");
-        Some(if is_plain { name.to_owned() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(name)) })
     }
 
     /// The tool that it calls, directly or through `call-tool`.

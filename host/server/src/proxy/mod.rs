@@ -5,6 +5,7 @@
 
 mod answers;
 mod message;
+mod mirrors;
 mod notices;
 mod session;
 mod upstream;
@@ -25,6 +26,8 @@ use upstream::{Failure, Upstream};
 
 /// In the range that JSON-RPC leaves to servers.
 const NOT_ANSWERED: i32 = -32000;
+/// The id of the proxy's own requests. Each is outside any session, or in one that nothing else uses yet.
+const OWN_ID: &str = "stagehost-proxy";
 /// For a message that has no answer, and so holds up the ones after it.
 const NOTICE_TIME: Duration = Duration::from_secs(10);
 
@@ -107,7 +110,12 @@ impl Proxy {
 
     async fn attempt(&self, request: &Message) -> Result<Value, Failure> {
         let session = self.session_for(request).await?;
-        self.exchange(request, &session).await.inspect_err(|failure| self.note(failure, &session))
+        let response = self.exchange(request, &session).await.inspect_err(|failure| self.note(failure, &session))?;
+        if response["error"]["code"] != mirrors::HEADER_MISMATCH || session.id.is_some() || request.tool().is_none() {
+            return Ok(response);
+        }
+        self.learn_schema(request, &session).await?;
+        self.exchange(request, &session).await
     }
 
     /// Tries again for as long as it is known that `request` has done nothing.

@@ -5,10 +5,7 @@ use serde_json::{Value, json};
 
 use super::message::Message;
 use super::upstream::{Failure, SESSION_ID};
-use super::{NOTICE_TIME, Proxy};
-
-/// The id of the requests that the proxy makes for itself, in a session that nothing else uses yet.
-const OWN_ID: &str = "stagehost-proxy";
+use super::{NOTICE_TIME, OWN_ID, Proxy};
 
 #[derive(Clone, Default)]
 pub(super) struct Session {
@@ -64,11 +61,7 @@ impl Proxy {
         let lifecycle = self.lifecycle.lock().await;
         let session = self.session.borrow().clone();
         let Some(initialize) = lifecycle.initialize.as_ref().filter(|_| session.is_lost) else { return Ok(session) };
-        let session = self.reopen(initialize, &lifecycle).await.map_err(|failure| match failure {
-            // The client's own request has not been sent.
-            Failure::Unanswered(why) => Failure::Unreachable(why),
-            failure => failure,
-        })?;
+        let session = self.reopen(initialize, &lifecycle).await.map_err(Failure::before_sending)?;
         tracing::info!("The server had lost the session. A new one is open.");
         self.session.send_replace(session.clone());
         Ok(session)

@@ -1,14 +1,18 @@
 //! HTTP requests to the server, and what each way of failing says about whether one arrived.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
+use parking_lot::Mutex;
 use reqwest::{RequestBuilder, Response};
+use serde_json::Value;
 use url::Url;
 
 use super::message::Message;
+use super::mirrors::headers_of;
 use super::session::Session;
 use crate::client::{cause_of, client_for};
 
@@ -21,6 +25,8 @@ pub(super) struct Upstream {
     pub shown: String,
     authorization: Option<HeaderValue>,
     has_answered: AtomicBool,
+    /// Of the tools that want some of their arguments in headers.
+    pub schemas: Mutex<HashMap<String, Value>>,
 }
 
 #[derive(Debug)]
@@ -41,7 +47,14 @@ impl Upstream {
         let mut authorization = header.ok().context("the token has characters that cannot be sent. Copy it again")?;
         authorization.iter_mut().for_each(|header| header.set_sensitive(true));
         let shown = format!("{}{}", url.origin().ascii_serialization(), url.path());
-        Ok(Self { client: client_for(&url)?, url, shown, authorization, has_answered: AtomicBool::new(false) })
+        Ok(Self {
+            client: client_for(&url)?,
+            url,
+            shown,
+            authorization,
+            has_answered: AtomicBool::new(false),
+            schemas: Mutex::default(),
+        })
     }
 
     pub(super) fn has_answered(&self) -> bool {
@@ -51,8 +64,9 @@ impl Upstream {
     pub(super) async fn post(&self, message: &Message, session: &Session) -> Result<Response, Failure> {
         let mut request = self.request(Method::POST, session).header(CONTENT_TYPE, "application/json");
         if message.own_revision().is_some() {
-            request = request.header("mcp-method", message.method());
-            request = message.name_header().into_iter().fold(request, |request, name| request.header("mcp-name", name));
+            let tool = message.value["params"]["name"].as_str().unwrap_or_default();
+            let headers = headers_of(message, self.schemas.lock().get(tool));
+            request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
         }
         self.send(request.body(message.text.clone()), session).await
     }
@@ -88,6 +102,14 @@ impl Upstream {
 }
 
 impl Failure {
+    /// For a request of the proxy's own, which had to come before the client's.
+    pub(super) fn before_sending(self) -> Self {
+        match self {
+            Self::Unanswered(why) => Self::Unreachable(why),
+            failure => failure,
+        }
+    }
+
     pub(super) fn allows_repeating(&self, request: &Message) -> bool {
         match self {
             Self::Unreachable(_) | Self::SessionLost => true,

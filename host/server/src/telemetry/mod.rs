@@ -70,9 +70,9 @@ impl Observer for Calls {
         );
     }
 
-    fn committed(&self, place: Place, origin: Origin, status: EntryStatus, run: Option<&str>) {
+    fn committed(&self, origin: Origin, status: EntryStatus, moved: Option<(Place, &str)>) {
         METRICS.count_entry(origin, status);
-        if let Some(run) = run.filter(|_| matches!(status, EntryStatus::Ok | EntryStatus::Started)) {
+        if let Some((place, run)) = moved {
             traces::hand_on(place, run);
         }
     }

@@ -30,7 +30,7 @@ type Causes = HashMap<(Place, String), (SpanContext, Instant)>;
 struct Traces {
     provider: SdkTracerProvider,
     tracer: SdkTracer,
-    /// The request that last worked on each run. When the first map is full it replaces the second.
+    /// The request that last moved each run on. When the first map is full it replaces the second.
     causes: Mutex<[Causes; 2]>,
 }
 

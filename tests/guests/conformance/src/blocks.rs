@@ -51,6 +51,16 @@ pub fn verbatim(Verbatim { result }: Verbatim) -> Result<Value> {
     Ok(result)
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub struct Region {
+    #[schemars(extend("x-mcp-header" = "Region"))]
+    region: String,
+}
+
+pub fn region(Region { region }: Region) -> Result<String> {
+    Ok(region)
+}
+
 pub fn simple_prompt(_: NoArguments) -> Result<&'static str> {
     Ok("A prompt of plain text.")
 }

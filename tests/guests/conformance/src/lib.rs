@@ -41,6 +41,7 @@ stagehost_sdk::export! {
         read "test_input_required_result_multi_round" as content => asking::twice, "Asks in two rounds.";
         read "test_input_required_result_prompt" as prompt => asking::prompt, "A prompt that asks first.";
 
+        read "test_mirrored_argument" => blocks::region, "Wants an argument repeated in a header.";
         read "test_items" as items => blocks::items, "Answers with a list.";
         read "test_verbatim" as content => blocks::verbatim, "Answers with its argument, whatever that is.";
     }
