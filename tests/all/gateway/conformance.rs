@@ -42,7 +42,7 @@ fn conforms_to(revision: &str) -> String {
 #[test]
 #[ignore = "needs mcp-conformance, from .ci/install"]
 fn the_official_suite_passes_for_2025_11_25() {
-    assert_says(&conforms_to("2025-11-25"), &["✓ server-session-lifecycle"]);
+    assert_says(&conforms_to("2025-11-25"), &["✓ server-session-lifecycle", "✓ server-sse-polling"]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use stagehost_sdk::{Error, NoArguments, Result, variables};
 stagehost_sdk::export! {
     connector {
         read "test_simple_text" as content => blocks::text, "Answers with text.";
+        read "test_reconnection" as content => blocks::text, "Answers with text.";
         read "test_logging_tool" as content => log, "Writes to the operator's log.";
         read "test_image_content" as content => blocks::image, "Answers with an image.";
         read "test_audio_content" as content => blocks::audio, "Answers with a sound.";
