@@ -1,7 +1,10 @@
+mod http;
+
 use std::time::Duration;
 
 use anyhow::Result;
 use stagehost_server::{HttpServer, serve_stdio};
+use tokio::sync::oneshot;
 
 use super::tools::Offer;
 use crate::output::{Answer, tell};
@@ -30,11 +33,14 @@ pub struct Arguments {
     /// How long fetching skills may hold up the start
     #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..=3600))]
     sync_timeout: u64,
+    #[command(flatten)]
+    over_http: http::HttpArguments,
 }
 
 pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     let reactor = tokio::runtime::Handle::current();
-    let http = arguments.http.as_deref().map(|address| reactor.block_on(HttpServer::bind(address))).transpose()?;
+    let (hosting, http) = (options.hosting()?, arguments.http.map(|address| arguments.over_http.at(address, options)));
+    let http = http.map(|http| reactor.block_on(HttpServer::bind(http, hosting.clone()))).transpose()?;
     let host = options.open()?;
     // Not bound by --tools, which is about what the client is offered.
     let own = options.connect(&host, Vec::new())?;
@@ -44,34 +50,49 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     }
     host.start()?;
 
-    if let Some(http) = &http {
-        host.environment().serve_at(format!("http://{}", http.address()?));
-    }
-    let mut transports = tokio::task::JoinSet::new();
-    let connection_options = arguments.offer.connection_options(&host, options)?;
+    let offer = arguments.offer.connection_options(&host, options)?;
+    let mut endings = tokio::task::JoinSet::new();
+    endings.spawn(asked_to_stop()?);
     if arguments.stdio || http.is_none() {
-        transports.spawn(serve_stdio(host.environment().clone(), connection_options.clone()));
+        endings.spawn(serve_stdio(host.environment().clone(), offer.clone()));
     }
+    let (stop, stopped) = oneshot::channel::<()>();
+    let mut serving = None;
     if let Some(http) = http {
+        hosting.start()?;
         tell(format_args!("Serving MCP at http://{}/mcp", http.address()?));
-        transports.spawn(http.serve(host.environment().clone(), connection_options));
+        serving = Some(reactor.spawn(http.serve(offer, async { stopped.await.unwrap_or_default() })));
     }
-    transports.spawn(asked_to_stop());
-    let ended = reactor.block_on(transports.join_next());
-    host.stop(GRACE);
+    let ended = reactor.block_on(endings.join_next());
+    if let Some(serving) = serving {
+        let asked_again = asked_to_stop()?;
+        drop(stop);
+        reactor.block_on(async {
+            tokio::select! {
+                _ = serving => {}
+                _ = asked_again => {}
+            }
+        });
+    }
+    hosting.stop(GRACE);
     ended.transpose()?.transpose()?;
     Ok(Answer::Yes)
 }
 
-async fn asked_to_stop() -> Result<()> {
-    #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(unix)]
-    let terminated = terminate.recv();
-    #[cfg(not(unix))]
-    let terminated = std::future::pending::<()>();
-    tokio::select! {
-        interrupted = tokio::signal::ctrl_c() => Ok(interrupted?),
-        _ = terminated => Ok(()),
-    }
+/// It listens from now on, and not from when it is first polled.
+#[cfg(unix)]
+fn asked_to_stop() -> Result<impl Future<Output = Result<()>>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn asked_to_stop() -> Result<impl Future<Output = Result<()>>> {
+    Ok(async { Ok(tokio::signal::ctrl_c().await?) })
 }

@@ -12,6 +12,7 @@ mod deployment;
 mod environment;
 mod environments;
 pub mod examples;
+mod history;
 mod host;
 pub mod hosting;
 mod installation;
@@ -30,16 +31,18 @@ pub use connection::{Answered, Connection, ConnectionOptions, Exchange, OWNER, R
 pub use connectors::ConnectorInfo;
 pub use deployment::ConnectorOrigin;
 pub use environment::Environment;
-pub use environments::{Change, EnvironmentInfo, Environments, Start};
+pub use environments::{Change, Difference, EnvironmentInfo, Environments, Start};
+pub use history::{EntryDetail, Page, Query};
 pub use host::{BuiltIn, Host, make_state_folder};
 pub use installation::Installation;
 pub use operator::{CallInDoubt, Resolution, RunSummary};
 pub use project::{Pin, check_connector_name, decode_text, parse_grants};
 pub use services::{Fault, FaultRule, Faults, ServiceRequest, ServiceResponse, git};
+pub use stagehost_process::facts::coerce_arguments;
 pub use stagehost_process::run::{Status as RunStatus, timestamp};
 pub use stagehost_process::{Problem, Severity};
 pub use stagehost_sandbox::{Declared, Form, Kind, Listing, Progress, ProgressListener, ToolEffect, grants};
-pub use stagehost_store::{Entry, Filter, Origin, Sort, Status as EntryStatus};
+pub use stagehost_store::{Entry, Error as StoreError, Filter, Origin, Sort, Status as EntryStatus};
 pub use tools::{PromptInfo, ToolInfo, on_a_thread};
 
 use stagehost_process::engine::Refusal;

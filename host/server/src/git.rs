@@ -2,22 +2,22 @@
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::pin::Pin;
-use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::response::{IntoResponse, Response};
 use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::request::Parts;
-use http::{HeaderName, HeaderValue, Method, StatusCode};
+use http::{HeaderName, HeaderValue, Method, StatusCode, Uri};
 use stagehost_runtime::git::{Closed, Remote, Service, Version, decoded};
 use stagehost_runtime::{Connection, Error, on_a_thread};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
-use crate::services::header;
+use crate::http::bodies::LONGEST_SILENCE;
+use crate::http::{Failure, header};
 
-/// A client that neither sends nor reads for this long no longer holds a thread.
-const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+/// Git sends no password until it is asked for one like this.
+pub(crate) const CHALLENGE: &str = "Basic realm=\"Stagehost\"";
 const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 8;
 
@@ -38,6 +38,10 @@ struct Incoming {
 
 /// A response's body, for a thread that blocks.
 struct Outgoing(mpsc::Sender<Vec<u8>>);
+
+pub(crate) fn is_from_git(uri: &Uri) -> bool {
+    ["/info/refs", "/git-upload-pack", "/git-receive-pack"].iter().any(|end| uri.path().ends_with(end))
+}
 
 impl GitRequest {
     /// `path` is what follows the service's id.
@@ -63,17 +67,17 @@ impl GitRequest {
         })
     }
 
-    pub(crate) async fn serve(self, connection: Result<Connection, Error>, id: &str, body: Body) -> Response {
+    pub(crate) async fn serve(self, connection: Connection, id: &str, body: Body) -> Response {
         if !["", "identity", "gzip", "x-gzip"].contains(&self.encoding.as_str()) {
             return refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Send the request plain, or with gzip.".into());
         }
-        let remote = match on_a_thread(|| connection?.open_remote(id, &self.path, self.service)).await {
+        let remote = match on_a_thread(|| connection.open_remote(id, &self.path, self.service)).await {
             Ok(Ok(remote)) => remote,
             Ok(Err(Closed { status, message })) => {
                 return refuse(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY), message);
             }
             Err(Error::Refused(why)) => return refuse(StatusCode::NOT_FOUND, why.to_string()),
-            Err(error) => return refuse(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+            Err(error) => return Failure::from(error).into_text(),
         };
         let kind = if self.is_for_refs { "advertisement" } else { "result" };
         let content_type = format!("application/x-{}-{kind}", self.service.name());
@@ -104,15 +108,15 @@ impl GitRequest {
     }
 }
 
-/// As plain text, which Git shows to its user.
 fn refuse(status: StatusCode, message: String) -> Response {
-    let mut response = (status, message + "\n").into_response();
+    let mut response = Failure::new(status, message).into_text();
     if status == StatusCode::UNAUTHORIZED {
-        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"Stagehost\""));
+        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static(CHALLENGE));
     }
     response
 }
 
+/// A client that neither sends nor reads for long no longer holds a thread.
 fn wait_for<T>(step: impl Future<Output = T>) -> io::Result<T> {
     Ok(Handle::current().block_on(tokio::time::timeout(LONGEST_SILENCE, step))?)
 }

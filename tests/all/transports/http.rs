@@ -85,7 +85,7 @@ fn an_address_off_loopback_is_refused_before_it_is_bound() {
         assert_eq!((output.code, output.stdout.as_str()), (2, ""));
         assert_says(&output.stderr, &[&address, why]);
     }
-    assert!(!project.path(".stagehost").exists());
+    assert!(!project.path(".stagehost/environments/default.db").exists());
 }
 
 #[test]

@@ -2,40 +2,29 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use stagehost_runtime::{Change, Environments};
+use stagehost_runtime::{Change, Difference, Environments};
 
 use crate::output::{Answer, one_line, print, tell};
 
 const WIDTH: usize = 200;
 
 pub fn execute(all: &Environments, (one, other): (&str, &str), as_json: bool) -> Result<Answer> {
-    let (mut changes, mut objects) = (Vec::new(), [0, 0]);
-    all.diff(one, other, &mut |change| {
-        // There are many, and the refs say what they amount to.
-        match change.kind {
-            "object" => objects[usize::from(change.after.is_none())] += 1,
-            _ => changes.push(change),
-        }
-        Ok(())
-    })?;
-    let count = |mark: char| changes.iter().filter(|change| mark_of(change) == mark).count();
-    let ([added, removed], differ) = (objects, !changes.is_empty() || objects != [0, 0]);
-    let (inserted, deleted, updated) = (count('+'), count('-'), count('~'));
+    let found = all.difference((one, other), 0..usize::MAX, true)?;
+    let Difference { differ, summary, git_objects, changes } = &found;
     if as_json {
-        let (summary, objects) = (
-            json!({ "inserted": inserted, "deleted": deleted, "updated": updated }),
-            json!({ "added": added, "removed": removed }),
-        );
-        print(json!({ "differ": differ, "summary": summary, "gitObjects": objects, "changes": changes }))?;
-    } else if differ {
+        print(json!(found))?;
+    } else if *differ {
         changes.iter().flat_map(lines).try_for_each(|line| print(one_line(&line, WIDTH)))?;
-        let objects =
-            if objects == [0, 0] { String::new() } else { format!("; Git objects: {added} added, {removed} removed") };
+        let objects = match (git_objects.added, git_objects.removed) {
+            (0, 0) => String::new(),
+            (added, removed) => format!("; Git objects: {added} added, {removed} removed"),
+        };
+        let (inserted, deleted, updated) = (summary.inserted, summary.deleted, summary.updated);
         print(format_args!("{inserted} inserted, {deleted} deleted, {updated} updated{objects}"))?;
     } else {
         tell(format_args!("{one} and {other} are the same."));
     }
-    Ok(if differ { Answer::No } else { Answer::Yes })
+    Ok(if *differ { Answer::No } else { Answer::Yes })
 }
 
 fn mark_of(change: &Change) -> char {

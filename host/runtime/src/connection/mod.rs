@@ -108,14 +108,19 @@ impl Connection {
 
     /// The same, for a transport.
     pub async fn call_over(&self, exchange: &Exchange, tool: &str, arguments: Value) -> Answered {
-        let kind = if exchange.is_for_a_prompt { "prompt" } else { "tool" };
-        let mut watched = Watched::begin(kind, exchange.transport, &self.home, || self.actor());
-        let answered = tools::call(self, exchange, (tool, arguments), watched.as_mut()).await.unwrap_or_else(|error| {
+        self.attempt(exchange, tool, arguments).await.unwrap_or_else(|error| {
             tracing::warn!("{tool}: {error}");
             Reply::refusal(error.to_string()).into()
-        });
+        })
+    }
+
+    /// The same, for a transport that tells a failure of the host from the tool's answer.
+    pub async fn attempt(&self, exchange: &Exchange, tool: &str, arguments: Value) -> Result<Answered> {
+        let kind = if exchange.is_for_a_prompt { "prompt" } else { "tool" };
+        let mut watched = Watched::begin(kind, exchange.transport, &self.home, || self.actor());
+        let answered = tools::call(self, exchange, (tool, arguments), watched.as_mut()).await;
         if let Some(watched) = watched {
-            watched.end(Some(&answered.reply));
+            watched.end(answered.as_ref().ok().map(|it| &it.reply));
         }
         answered
     }

@@ -13,7 +13,7 @@ use crate::work::Work;
 use crate::{Error, Result};
 
 /// Every other key is about the project or the machine, and is made anew.
-const FOLDERS: [&str; 13] = [
+const FOLDERS: [&str; 14] = [
     "call/",
     "cursor/",
     "data/",
@@ -22,6 +22,7 @@ const FOLDERS: [&str; 13] = [
     "following/",
     "git/",
     "layout/",
+    "request/",
     "run/",
     "todo/",
     "unlock/",

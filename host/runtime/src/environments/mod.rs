@@ -2,6 +2,7 @@
 
 mod contents;
 mod diff;
+mod difference;
 mod image;
 mod legacy;
 mod making;
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use stagehost_store::{Database, Key, Sort, Store};
 
 pub use diff::Change;
+pub use difference::Difference;
 pub use making::Start;
 pub(crate) use names::open_live;
 use workshop::ProjectFolder;
@@ -84,10 +86,8 @@ impl Environments {
         self.open(name).and_then(|(key, store)| describe(key, &*store))
     }
 
-    /// Hands over each change that leads from one to the other.
-    pub fn diff(&self, one: &str, other: &str, take: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
-        let ((_, one), (_, other)) = (self.open(one)?, self.open(other)?);
-        diff::compare(self.workshop.folder(), &*one.read()?, &*other.read()?, take)
+    pub fn built_in_templates() -> impl Iterator<Item = &'static str> {
+        services::template::BUILT_IN.iter().map(|(id, _)| *id)
     }
 
     pub fn export(&self, name: &str, out: &mut dyn Write) -> Result<()> {

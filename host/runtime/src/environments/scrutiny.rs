@@ -13,6 +13,7 @@ use crate::project::Source;
 use crate::services::{Live, Service, template};
 use crate::state::{OpeningId, Todo, keys};
 use crate::tools::Cursor;
+use crate::tools::completion::Receipt;
 use crate::work::Work;
 
 /// Far more than any environment has had, and far from overflowing.
@@ -47,6 +48,7 @@ impl Scrutiny {
             "layout/" => read::<u32>(&value).map(|_| true)?,
             "todo/" => read::<Todo>(&value)?.key() == key,
             "usage/" => read::<u64>(&value).map(|_| true)?,
+            keys::REQUESTS => read::<Receipt>(&value).map(|_| true)?,
             keys::UNLOCKS => read::<OpeningId>(&value).map(|_| true)?,
             keys::EVENTS => {
                 let StoredEvent { event, previous } = read(&value)?;

@@ -13,7 +13,9 @@ mod provision;
 mod quotas;
 mod releases;
 mod secrets;
+mod sessions;
 mod tenants;
+mod tokens;
 mod upkeep;
 mod workshop;
 
@@ -41,7 +43,9 @@ pub use quotas::Quotas;
 pub use releases::{Deployed, Release};
 pub(crate) use secrets::{LOCAL, StoredSecrets};
 pub use secrets::{MAX_SECRET_BYTES, SecretInfo};
+pub use sessions::{Remembered, SESSION_IDLE_TIME, SessionRecord};
 pub use tenants::{Tenant, Usage};
+pub use tokens::{Access, TOKEN_PREFIX, Token};
 
 use crate::{Environment, Error, Host, Installation, Result};
 use cache::Cache;

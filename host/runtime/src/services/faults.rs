@@ -95,6 +95,18 @@ impl Faults {
         Ok(Self { seed, rules: faults.into_iter().enumerate().map(checked).collect::<Result<_, _>>()? })
     }
 
+    /// For rules that come from no file: with their counts at zero, or what is wrong with one.
+    pub fn checked(mut self) -> Result<Self> {
+        if self.rules.len() > MAX_RULES {
+            return Err(Error::Setup(format!("There are more than {MAX_RULES} rules.")));
+        }
+        for (rule, number) in self.rules.iter_mut().zip(1..) {
+            rule.flaw().map_or(Ok(()), |flaw| Err(Error::Setup(format!("In rule {number}, {flaw}."))))?;
+            (rule.seen, rule.hits) = (0, 0);
+        }
+        Ok(self)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }

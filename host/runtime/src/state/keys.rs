@@ -12,6 +12,7 @@ pub(crate) const RUNS: &str = "run/";
 pub(crate) const EVENTS: &str = "event/";
 pub(crate) const WORK: &str = "work/";
 pub(crate) const CALLS: &str = "call/";
+pub(crate) const REQUESTS: &str = "request/";
 pub(crate) const UNLOCKS: &str = "unlock/";
 
 /// The version of a component's store, as its `migrate` last gave it. There is no document for 0.
@@ -68,6 +69,11 @@ pub(crate) fn following(actor: &str) -> String {
 /// How far an actor has been told of a run's events.
 pub(crate) fn cursor(actor: &str, run: &str) -> String {
     format!("cursor/{run}/{}", segment(actor))
+}
+
+/// What an actor was answered when it posted an event under this request key.
+pub(crate) fn request(actor: &str, key: &str) -> String {
+    format!("{REQUESTS}{}/{key}", segment(actor))
 }
 
 fn segment(name: &str) -> String {

@@ -1,6 +1,7 @@
 //! `complete-slice` and `log-event-to-bus`: the two ways in which an actor moves a run on.
 
 mod logged;
+mod posted;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use stagehost_process::{Facts, Slice};
 use stagehost_store::{Filter, Origin, Status};
 
 pub(super) use logged::log_event;
+pub(crate) use posted::Receipt;
 
 use super::runs::outlook;
 use super::{Request, merge};

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use stagehost_process::engine::{Engine, HOST_EVENTS, Moment};
 use stagehost_process::names::kebab;
 use stagehost_process::run::{Run, Status as RunStatus};
-use stagehost_process::{Process, Slice};
+use stagehost_process::{Facts, Process, Slice};
 
-use super::{Request, hand_in, pin, pinned, run_or_new, short_text, with_outlook};
+use super::{Request, hand_in, pin, pinned, posted, run_or_new, short_text, with_outlook};
 use crate::deployment::{Deployed, Deployment, slice_in};
 use crate::{Result, refuse};
 
@@ -17,8 +17,11 @@ pub(in crate::tools) fn log_event(request: &mut Request<'_, '_>) -> Result<Value
         return refuse("Argument \"type\" is blank. Name the event.");
     }
     let payload = request.arguments["payload"].as_object().cloned().unwrap_or_default();
-    let mut run = run_for_event(request, &event)?;
     request.echo = json!({ "eventType": typed, "source": source });
+    if let Some(key) = short_text(request, "requestKey")? {
+        return posted::once(request, (key, &event), |request| post(request, &event, source, &payload));
+    }
+    let mut run = run_for_event(request, &event)?;
     if HOST_EVENTS.contains(&event.as_str()) {
         return refuse(format!("Only the host publishes \"{event}\"."));
     }
@@ -53,6 +56,36 @@ pub(in crate::tools) fn log_event(request: &mut Request<'_, '_>) -> Result<Value
         ));
     }
     request.follow(&run.id)?;
+    Ok(with_outlook(json!({ "success": true }), &run, &warnings))
+}
+
+/// An outside system works on no run, so it names one or starts one, and it completes no slice.
+fn post(request: &mut Request<'_, '_>, event: &str, source: &str, payload: &Facts) -> Result<Value> {
+    let named = request.named_run()?;
+    let id = named.clone().map_or_else(|| request.new_run_id(), Ok)?;
+    let mut run = run_or_new(request, &id)?;
+    let deployed = match pinned(request, &run)? {
+        None => process_for(&request.deployment, &run, event, source)?,
+        own => own,
+    };
+    let Some(deployed) = deployed.filter(|it| it.process.externals.contains_key(event)) else {
+        let whose = if run.has_started() {
+            format!("The process of run {id} does not declare")
+        } else {
+            "No process declares".into()
+        };
+        return refuse(format!("{whose} \"{event}\" as external, so it cannot be posted."));
+    };
+    let process = &deployed.process;
+    if !run.has_started() && !run.cancelled && !starts(process, event) {
+        return match named {
+            Some(_) => no_run(&run, event, process),
+            None => refuse(format!("\"{event}\" starts no run. Give the sessionId of a run of {}.", process.name)),
+        };
+    }
+    pin(&mut run, &deployed)?;
+    let actor = &request.actor;
+    let warnings = request.commit.drive(process, &mut run, |engine| engine.note(event, source, payload, actor))??;
     Ok(with_outlook(json!({ "success": true }), &run, &warnings))
 }
 

@@ -1,0 +1,70 @@
+//! The options of `serve --http`.
+
+use std::time::Duration;
+
+use stagehost_server::{Acting, HttpOptions, OAuthOptions};
+
+use crate::project::Options;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for --http")]
+pub struct HttpArguments {
+    /// The URL by which clients reach this server through a proxy, as in https://stagehost.example.com. May be given
+    /// several times
+    #[arg(long, value_name = "URL", env = "STAGEHOST_PUBLIC_URL", value_delimiter = ',')]
+    public_url: Vec<String>,
+    /// How long a request's headers may take, and its body to get going
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    request_timeout: u64,
+    /// How long the requests that are under way may hold up the exit
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(0..=3600))]
+    drain_timeout: u64,
+    /// Take this issuer's JWTs as well as tokens
+    #[arg(long, value_name = "URL", env = "STAGEHOST_OAUTH_ISSUER")]
+    oauth_issuer: Option<String>,
+    /// What a JWT must have in `aud`. By default, the public URL with /mcp
+    #[arg(long, value_name = "TEXT", env = "STAGEHOST_OAUTH_AUDIENCE", requires = "oauth_issuer")]
+    oauth_audience: Option<String>,
+    /// Where the issuer's keys are. By default its metadata says
+    #[arg(long, value_name = "URL", env = "STAGEHOST_OAUTH_JWKS_URL", requires = "oauth_issuer")]
+    oauth_jwks_url: Option<String>,
+    /// A scope that a JWT must have. May be given several times
+    #[arg(long, value_name = "SCOPE", env = "STAGEHOST_OAUTH_SCOPE", value_delimiter = ',', requires = "oauth_issuer")]
+    oauth_scope: Vec<String>,
+    /// The claim that names the tenant. Without it, every JWT is for --tenant
+    #[arg(long, value_name = "CLAIM", env = "STAGEHOST_OAUTH_TENANT_CLAIM", requires = "oauth_issuer")]
+    oauth_tenant_claim: Option<String>,
+    /// The claim that names the environment. Without it, every JWT is for --env
+    #[arg(long, value_name = "CLAIM", env = "STAGEHOST_OAUTH_ENV_CLAIM", requires = "oauth_issuer")]
+    oauth_env_claim: Option<String>,
+    /// The claim that names the actor. By default, sub
+    #[arg(long, value_name = "CLAIM", env = "STAGEHOST_OAUTH_ACTOR_CLAIM", requires = "oauth_issuer")]
+    oauth_actor_claim: Option<String>,
+}
+
+impl HttpArguments {
+    pub fn at(self, address: String, options: &Options) -> HttpOptions {
+        let oauth = self.oauth_issuer.map(|issuer| OAuthOptions {
+            issuer,
+            audience: self.oauth_audience,
+            jwks_url: self.oauth_jwks_url,
+            scopes: self.oauth_scope,
+            tenant_claim: self.oauth_tenant_claim,
+            environment_claim: self.oauth_env_claim,
+            actor_claim: self.oauth_actor_claim.unwrap_or_else(|| "sub".to_owned()),
+        });
+        HttpOptions {
+            address,
+            public_urls: self.public_url,
+            oauth,
+            own: Acting {
+                tenant: options.tenant.clone(),
+                environment: options.env.clone(),
+                actor: options.actor().into(),
+            },
+            shares_its_database: options.database().is_some(),
+            request_timeout: Duration::from_secs(self.request_timeout),
+            drain_timeout: Duration::from_secs(self.drain_timeout),
+        }
+    }
+}

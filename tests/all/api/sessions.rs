@@ -1,0 +1,41 @@
+//! Whose a session is, and where it goes on.
+
+use serde_json::json;
+
+use super::{Server, order, run, shop, token};
+
+#[test]
+fn a_session_id_grants_nothing_and_serves_only_the_caller_who_began_it() {
+    let project = shop();
+    run(&project, "env create trial");
+    let [own, renewed, others @ ..] = ["--actor clerk", "--actor clerk", "--actor boss", "--actor clerk --env trial"]
+        .map(|flags| token(&project, flags));
+    let server = Server::start(&project, "");
+    let session = server.user(&own).in_a_session();
+    session.call("complete-slice", order("r", "tea")).ok();
+    let strangers = others.iter().map(|other| (session.bearing(other), 403));
+    for (stranger, status) in strangers.chain([(session.with("authorization", ""), 401)]) {
+        let statuses = [stranger.status_on_mcp(), stranger.ask("GET /mcp").status, stranger.ask("DELETE /mcp").status];
+        assert_eq!(statuses, [status; 3]);
+    }
+    assert_eq!(session.bearing(&renewed).call("get-run", json!({})).ok()["sessionId"], "r");
+    session.ask("DELETE /mcp").is(202);
+    assert_eq!(session.status_on_mcp(), 404);
+}
+
+#[test]
+fn a_session_goes_on_in_an_environment_that_was_deleted_and_made_again() {
+    let project = shop();
+    run(&project, "env create trial");
+    let [admin, owner] = ["--tenant-admin", "--env trial --actor owner"].map(|flags| token(&project, flags));
+    let server = Server::start(&project, "");
+    let (admin, session) = (server.user(&admin), server.user(&owner).in_a_session());
+    session.call("register-agent", json!({ "username": "clerk" })).ok();
+    session.call("complete-slice", order("r", "tea")).ok();
+
+    admin.ask("DELETE /api/environments/trial").is(200);
+    assert_eq!(session.status_on_mcp(), 403);
+    admin.send("POST /api/environments", json!({ "name": "trial" })).is(201);
+    session.call("complete-slice", order("r", "coffee")).ok();
+    assert_eq!(admin.ask("GET /api/environments/trial/log?run=r").is(200)["entries"][0]["actor"], "clerk");
+}
