@@ -55,16 +55,17 @@ fn a_template_is_a_built_in_id_or_text_and_a_ci_verdict_is_an_operators_tool() {
 
     let call =
         |tool: &str, arguments| admin.send(&format!("POST /api/environments/hub/tools/github_{tool}"), arguments);
-    let sha = call("list_commits", json!({ "owner": "acme", "repo": "product" })).is(200)["result"][0]["sha"].take();
+    let file = json!({ "owner": "acme", "repo": "product", "path": "a", "content": "YQ==", "message": "Begin", "branch": "main" });
+    let sha = call("create_or_update_file", file).is(200)["result"]["commit"]["sha"].take();
     let verdict = json!({ "owner": "acme", "repo": "product", "sha": sha, "state": "success" });
     assert_eq!(call("create_commit_status", verdict.clone()).is(200)["result"]["state"], "success");
-    assert_eq!(call("create_commit_status?actor=engineer", verdict.clone()).is(422)["details"]["error"]["status"], 403);
+    assert_eq!(call("create_commit_status?actor=engineer", verdict).is(422)["details"]["error"]["status"], 403);
     let log = admin.ask("GET /api/environments/hub/log?service=github").is(200);
     assert_eq!(each(&log["entries"], "actor"), json!(["owner", "owner", "engineer"]));
 
     let rules = json!({ "rules": [{ "tool": "github_*", "fault": "rate-limit", "times": 1 }] });
     admin.send("PUT /api/environments/hub/faults", rules).is(200);
-    call("create_commit_status", verdict).is(422);
+    call("list_commits", json!({ "owner": "acme", "repo": "product" })).is(422);
     assert_eq!(admin.ask("GET /api/environments/hub/faults").is(200)["rules"][0]["hits"], 1);
     let wrong = json!({ "rules": [{ "tool": "*", "fault": "timeout", "chance": 7 }] });
     assert_says(
@@ -115,7 +116,7 @@ fn a_wrong_request_is_told_what_is_wrong() {
         ("POST /api/environments", "\u{feff}{\"name\":\"twice\"}\r\n", 201, "twice"),
         ("POST /api/environments", r#"{"name":"twice"}"#, 400, "already"),
         ("GET /api/environments/default/log?after=1&after=2", "", 400, "two values"),
-        ("GET /api/environments/default/log?status=fine", "", 400, "status"),
+        ("GET /api/environments/default/log?status=fine", "", 400, "in-doubt"),
         ("GET /api/environments/default/log?wait=-1", "", 400, "wait"),
         ("GET /api/environments/twise", "", 404, "twice"),
         ("GET /api/nothing", "", 404, "openapi.json"),
