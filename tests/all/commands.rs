@@ -261,11 +261,12 @@ fn bad_usage_exits_2_and_says_what_to_do() {
 #[test]
 fn a_database_that_cannot_be_used_is_named_and_left_as_it_is() {
     const DATABASE: &str = ".stagehost/environments/default.db";
-    let project = Project::example();
+    let project = Project::new().on_sqlite();
+    project.run(&["log"]).success();
     rusqlite::Connection::open(project.path(DATABASE)).unwrap().pragma_update(None, "user_version", 99).unwrap();
     assert_fails(project.run(&["log"]), 2, &["default.db", "version 99", "Upgrade"]);
 
-    let (project, text) = (Project::new(), "This is no database. ".repeat(100));
+    let (project, text) = (Project::new().on_sqlite(), "This is no database. ".repeat(100));
     assert_fails(project.write(DATABASE, &text).run(&["log"]), 2, &["default.db", "Move it away"]);
     assert_eq!(project.read(DATABASE), text);
 }

@@ -76,15 +76,16 @@ pub struct Key {
     pub name: String,
 }
 
+/// The numbers are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sort {
-    Environment,
-    Snapshot,
+    Environment = 0,
+    Snapshot = 1,
     /// A seeded template, kept to be copied. It can always be made again.
-    Template,
+    Template = 2,
     /// The installation's own.
-    Internal,
+    Internal = 3,
 }
 
 impl Sort {

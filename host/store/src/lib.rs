@@ -9,6 +9,7 @@ mod entry;
 mod error;
 mod framing;
 pub mod legacy;
+mod postgres;
 mod sqlite;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub use database::{Database, Hint, Key, LONGEST_NAME, OnDemand, Sort, Unfinished
 pub use digest::Digest;
 pub use entry::{Effect, EffectKind, Entry, Origin, Status};
 pub use error::Error;
+pub use postgres::Postgres;
 pub use sqlite::{Sqlite, SqliteFolder};
 
 /// Each key's new value, or `None` to delete it.

@@ -36,7 +36,7 @@ impl Drop for Process {
 
 #[test]
 fn a_process_that_stalls_past_its_lease_repeats_nothing_when_it_wakes() {
-    let project = slow_project();
+    let project = slow_project().on_sqlite();
     let mut stalled =
         Process::start(&project, &["call", "complete-slice", r#"{"sessionId":"r","sliceId":"begin","facts":{}}"#]);
     eventually("the first job", || project.journal().into_iter().find(|entry| entry["tool"] == "probe-count"));

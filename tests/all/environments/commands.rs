@@ -107,7 +107,7 @@ fn of_several_processes_that_make_one_name_exactly_one_succeeds() {
 #[test]
 fn a_kill_while_an_environment_is_made_leaves_all_of_it_or_nothing() {
     let many: String = (0..200).map(|number| format!("{{ text = \"{number}\" }},")).collect();
-    let project = with_ledger(&BOOKS.replace("[{", &format!("[{many} {{")), "");
+    let project = with_ledger(&BOOKS.replace("[{", &format!("[{many} {{")), "").on_sqlite();
     let unfinished = || std::fs::read_dir(project.path(".stagehost/unfinished")).map_or(0, Iterator::count);
     env(&project, "create whole --template company.toml");
     let whole = image(&project, "whole");

@@ -128,6 +128,12 @@ impl Client {
         eventually(&format!("{part:?} on stderr"), || Some(self.stderr()).filter(|text| text.contains(part)))
     }
 
+    /// Such as `STOP`.
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.server.lock().unwrap().id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     /// As `kill -9`.
     pub fn kill(&self) {
         let mut server = self.server.lock().unwrap();

@@ -8,6 +8,8 @@ use super::{Client, Reply};
 /// A project in a temporary folder.
 pub struct Project {
     folder: tempfile::TempDir,
+    /// Its `STAGEHOST_DATABASE`.
+    pub database: Option<String>,
 }
 
 #[derive(Debug)]
@@ -24,8 +26,24 @@ pub fn guest(name: &str) -> Vec<u8> {
 }
 
 impl Project {
+    /// With `STAGEHOST_TEST_DATABASE`, its state is in a schema of its own in that PostgreSQL database.
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
+        let own_schema = |url: String| {
+            format!("{url}{}schema=test_{:016x}", if url.contains('?') { '&' } else { '?' }, fastrand::u64(..))
+        };
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            database: std::env::var("STAGEHOST_TEST_DATABASE").ok().map(own_schema),
+        }
+    }
+
+    /// For a test of the files in `.stagehost`.
+    pub fn on_sqlite(self) -> Self {
+        Self { database: None, ..self }
+    }
+
+    pub fn on_postgres(self, url: &str) -> Self {
+        Self { database: Some(url.to_owned()), ..self }
     }
 
     /// What `init` makes: the refund process, with the actors `assistant` and `supervisor`.
@@ -78,6 +96,7 @@ impl Project {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stagehost"));
         command.args(arguments).current_dir(self.folder.path()).env_clear();
         command.envs(["PATH", "SYSTEMROOT"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.envs(self.database.iter().map(|url| ("STAGEHOST_DATABASE", url)));
         // Shared, so that each component is compiled once for all the tests.
         command.env("STAGEHOST_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command

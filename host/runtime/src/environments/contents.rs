@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use stagehost_process::run::Run;
-use stagehost_store::{Digest, Document, Origin, Scan, View, decode, encode};
+use stagehost_store::{Digest, Document, Entry, Origin, Scan, View, decode, encode};
 
-use super::sink::{CREATE, Sink};
+use super::sink::{CREATE, PRUNE, Sink};
 use crate::calls::ComponentCall;
 use crate::conditions::Conditions;
-use crate::state::{each_document, keys};
+use crate::state::{each_document, history, keys};
 use crate::work::Work;
 use crate::{Error, Result};
 
@@ -30,31 +30,39 @@ const FOLDERS: [&str; 14] = [
     "work/",
 ];
 
-pub(super) type Documents<'a> = Box<dyn Iterator<Item = Result<Document>> + 'a>;
+pub(crate) type Documents<'a> = Box<dyn Iterator<Item = Result<Document>> + 'a>;
 
 fn is_carried(key: &str) -> bool {
     key == keys::SERVICES || key == keys::CONDITIONS || FOLDERS.iter().any(|folder| key.starts_with(folder))
 }
 
+/// Whether it is one of those with which a journal begins, and which hold a state.
+pub(crate) fn is_starting(entry: &Entry) -> bool {
+    entry.origin == Origin::Operator && [CREATE, PRUNE].contains(&entry.tool.as_str())
+}
+
 /// The state as it is now, by key.
-pub(super) fn current(view: &dyn View) -> Documents<'_> {
+pub(crate) fn current(view: &dyn View) -> Documents<'_> {
     let all = Scan { start: String::new(), end: char::MAX.to_string(), limit: 256, reverse: false };
     Box::new(each_document(view, all))
 }
 
 /// The state as it was after the entry at `seq`, by key.
 pub(super) fn at(view: &dyn View, seq: u64) -> Result<Documents<'static>> {
-    let head = view.head()?;
-    if !(1..=head).contains(&seq) {
-        return Err(Error::Setup(format!("--at {seq} is no entry: the journal has 1 to {head}.")));
+    let (first, head) = (view.first()?, view.head()?);
+    if (1..first).contains(&seq) {
+        return Err(Error::Setup(format!("--at {seq} has been pruned: the journal has {first} to {head}.")));
+    }
+    if !(first.max(1)..=head).contains(&seq) {
+        return Err(Error::Setup(format!("--at {seq} is no entry: the journal has {first} to {head}.")));
     }
     // A large starting state takes several entries, and is whole only after the last.
-    if view.entry(seq + 1)?.is_some_and(|next| next.tool == CREATE && next.origin == Origin::Operator) {
-        return Err(Error::Setup(format!("--at {seq} is in the middle of its making. Give the last {CREATE} entry.")));
+    if let Some(Entry { tool, .. }) = view.entry(seq + 1)?.filter(is_starting) {
+        return Err(Error::Setup(format!("--at {seq} is in the middle of its making. Give the last {tool} entry.")));
     }
     let mut state = BTreeMap::new();
-    for seq in 1..=seq {
-        state.extend(view.writes(seq)?);
+    for item in history(view, 0).take((seq - first + 1) as usize) {
+        state.extend(item?.1);
     }
     Ok(Box::new(state.into_iter().filter_map(|(key, value)| Some(Ok((key, value?))))))
 }

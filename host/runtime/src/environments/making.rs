@@ -1,7 +1,7 @@
 //! How an environment or a snapshot starts: from a template, as a copy, or from a file.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -12,7 +12,7 @@ use stagehost_store::{Digest, Key, Sort, Store, encode};
 use super::sink::build;
 use super::{Environments, contents, image, legacy, names};
 use crate::conditions::{Conditions, EPOCH, VirtualClock};
-use crate::project::{CONNECTORS, read_bytes};
+use crate::project::CONNECTORS;
 use crate::services::{Service, template};
 use crate::{Error, Result, decode_text};
 
@@ -23,6 +23,8 @@ pub enum Start<'a> {
     Empty,
     /// A built-in id or a file.
     Template(&'a str),
+    /// What a template's file would hold.
+    Text(&'a str),
     /// An environment or a snapshot, as it is or as it was at a `seq`.
     Copy(&'a str, Option<u64>),
 }
@@ -34,6 +36,13 @@ impl Environments {
         let (services, origin) = match *start {
             Start::Copy(source, at) => return self.copy(source, at, &key, seed).map(|()| Vec::new()),
             Start::Empty => (Vec::new(), None),
+            // Not kept to be copied, since anyone who can make an environment can send any number of them.
+            Start::Text(text) => {
+                let services = template::parse("template", text).map_err(|it| Error::Setup(it.to_string()))?;
+                // Its sender may have chosen where a secret goes, so it waits to be connected as an import does.
+                let is_isolated = services.iter().any(|service| service.live.is_some());
+                return self.fill(&key, services, Conditions { clock, is_isolated, ..Conditions::default() });
+            }
             Start::Template(named) => {
                 let services =
                     template::read(Path::new(""), named).map_err(|problem| Error::Setup(problem.to_string()))?;
@@ -76,25 +85,34 @@ impl Environments {
     /// Gives what is worth a warning.
     pub fn import(&self, name: &str, path: &Path) -> Result<Vec<Problem>> {
         let (key, file) = (self.vacant(Sort::Environment, name)?, path.display().to_string());
-        let conditions = Conditions { is_isolated: true, origin: Some(file.clone()), ..Conditions::default() };
-        let unreadable = |error| Error::Setup(format!("{file}: {error}."));
-        let mut input = BufReader::new(File::open(path).map_err(unreadable)?);
-        let start = input.fill_buf().map_err(unreadable)?;
-        let start = String::from_utf8_lossy(&start[..start.len().min(64)]).into_owned();
-        if start.starts_with("SQLite format 3") {
-            let (events, claims) = stagehost_store::legacy::read(path)?;
-            let (prepared, problems) = self.workshop.prepare(Vec::new())?;
-            let warning = legacy::adopt(&file, &prepared, events, &claims)?;
-            self.keep(&*prepared.store, &key, conditions)?;
-            return Ok(problems.into_iter().chain(warning).collect());
+        let mut input = BufReader::new(File::open(path).map_err(unreadable(&file))?);
+        if !input.fill_buf().map_err(unreadable(&file))?.starts_with(b"SQLite format 3") {
+            return self.import_from(name, &file, input);
         }
-        if start.contains(image::FORMAT) {
-            return build(&*self.database, &key, &file, |sink| image::read(&file, input, sink, conditions))
-                .map(|()| Vec::new());
+        let (events, claims) = stagehost_store::legacy::read(path)?;
+        let (prepared, problems) = self.workshop.prepare(Vec::new())?;
+        let warning = legacy::adopt(&file, &prepared, events, &claims)?;
+        self.keep(&*prepared.store, &key, imported_from(&file))?;
+        Ok(problems.into_iter().chain(warning).collect())
+    }
+
+    /// The same for an image or MCPSystem's export, which errors call `file`.
+    pub fn import_from(&self, name: &str, file: &str, mut input: impl BufRead) -> Result<Vec<Problem>> {
+        let (key, conditions) = (self.vacant(Sort::Environment, name)?, imported_from(file));
+        let start = input.fill_buf().map_err(unreadable(file))?;
+        if String::from_utf8_lossy(&start[..start.len().min(64)]).contains(image::FORMAT) {
+            build(&*self.database, &key, file, |sink| image::read(file, input, sink, conditions))?;
+            return Ok(Vec::new());
         }
-        let bytes = read_bytes(Path::new(""), &file, MAX_EXPORT_BYTES).map_err(|it| Error::Setup(it.to_string()))?;
-        let text = decode_text(&bytes.unwrap_or_default());
-        let services = legacy::services_of(&file, text.as_deref().map_err(|line| *line))?;
+        let mut bytes = Vec::new();
+        if input.take(MAX_EXPORT_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable(file))? as u64 > MAX_EXPORT_BYTES
+        {
+            let limit = MAX_EXPORT_BYTES >> 20;
+            return Err(Error::Setup(format!(
+                "{file} is no image, and MCPSystem's export can be at most {limit} MiB."
+            )));
+        }
+        let services = legacy::services_of(file, decode_text(&bytes).as_deref().map_err(|line| *line))?;
         self.fill(&key, services, conditions)
     }
 
@@ -147,4 +165,12 @@ impl Environments {
             |it: &&Service| !replicas().any(|name| name == it.plugin) && !self.workshop.has_connector(&it.plugin);
         services.iter().filter(is_missing).map(|service| service.missing(replicas(), true)).collect()
     }
+}
+
+fn imported_from(file: &str) -> Conditions {
+    Conditions { is_isolated: true, origin: Some(file.into()), ..Conditions::default() }
+}
+
+fn unreadable(file: &str) -> impl Fn(std::io::Error) -> Error {
+    move |error| Error::Setup(format!("{file}: {error}."))
 }

@@ -7,6 +7,7 @@ mod image;
 mod legacy;
 mod making;
 mod names;
+mod pruning;
 mod scrutiny;
 mod sink;
 mod workshop;
@@ -20,6 +21,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use stagehost_store::{Database, Key, Sort, Store};
 
+pub(crate) use contents::current as current_state;
 pub use diff::Change;
 pub use difference::Difference;
 pub use making::Start;

@@ -9,6 +9,8 @@ use crate::state::keys;
 
 /// The tool of the entries that hold a starting state.
 pub(super) const CREATE: &str = "env-create";
+/// The same, in place of entries that have been pruned.
+pub(super) const PRUNE: &str = "env-prune";
 /// How much of a starting state one entry carries.
 pub(super) const ENTRY_BYTES: usize = 4 << 20;
 

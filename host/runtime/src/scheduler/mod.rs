@@ -33,6 +33,8 @@ pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(200);
 /// How long an environment is left alone that cannot be opened or read.
 const SETBACK: Duration = Duration::from_secs(5);
+/// How long after an outage no work is looked for, so that those who are on some can renew their leases first.
+const RECOVERY: Duration = Duration::from_millis(1_500);
 
 type Opener = Box<dyn Fn(&Key) -> Result<Option<Arc<Environment>>> + Send + Sync>;
 
@@ -47,6 +49,7 @@ pub(crate) struct Scheduler {
     leases: Leases,
     watched: Mutex<Watched>,
     left_alone: Mutex<HashMap<Key, Instant>>,
+    last_outage: Mutex<Option<Instant>>,
 }
 
 /// A place in a tenant's lane.
@@ -65,6 +68,7 @@ impl Scheduler {
             leases: Leases::new()?,
             watched: Mutex::default(),
             left_alone: Mutex::default(),
+            last_outage: Mutex::default(),
         });
         scheduler.repeat("poll", POLL_INTERVAL, Self::poll_all)?;
         scheduler.repeat("leases", RENEWAL_INTERVAL, |scheduler| scheduler.leases.renew_all())?;
@@ -84,6 +88,18 @@ impl Scheduler {
 
     fn takes_work(&self) -> bool {
         self.takes_work.load(Ordering::Relaxed)
+    }
+
+    fn looks_for_work(&self) -> bool {
+        self.takes_work() && self.last_outage.lock().is_none_or(|time| time.elapsed() > RECOVERY)
+    }
+
+    /// Takes note of an error in looking for work, which is looked for again anyway.
+    fn note(&self, error: &Error) {
+        tracing::debug!("{error}");
+        if matches!(error, Error::Store(error) if error.is_passing()) {
+            *self.last_outage.lock() = Some(Instant::now());
+        }
     }
 
     /// Waits up to `grace` for jobs, and for calls that are outside. Work that is cut short waits out its lease
@@ -120,8 +136,8 @@ impl Scheduler {
             return;
         }
         self.listen();
-        let mut due =
-            self.database.due(real_time()).inspect_err(|error| tracing::debug!("{error}")).unwrap_or_default();
+        let due = self.database.due(real_time()).map_err(|error| self.note(&error.into()));
+        let Some(mut due) = due.ok().filter(|_| self.looks_for_work()) else { return };
         let mut left_alone = self.left_alone.lock();
         left_alone.retain(|_, since| since.elapsed() < SETBACK);
         due.retain(|(key, _)| !left_alone.contains_key(key));

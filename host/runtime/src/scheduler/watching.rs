@@ -108,7 +108,7 @@ impl Scheduler {
         }
         drop(watched);
         let polls = followed.iter().map(|it| self.poll(it, true)).chain(awaited.iter().map(|it| self.poll(it, false)));
-        polls.filter_map(Result::err).for_each(|error| tracing::debug!("{error}"));
+        polls.filter_map(Result::err).for_each(|error| self.note(&error));
     }
 
     fn poll(self: &Arc<Self>, environment: &Arc<Environment>, is_followed: bool) -> Result<()> {
@@ -116,7 +116,7 @@ impl Scheduler {
         if environment.observe(view.head()?) {
             environment.deployment(&*view)?;
         }
-        if is_followed && self.takes_work() {
+        if is_followed && self.looks_for_work() {
             // One more than there is room for, so that a backlog is noticed.
             let room = self.lanes.lock().room(&tenant_of(environment));
             let due = due_work(environment, &*view, room + 1)?;

@@ -98,7 +98,7 @@ pub(crate) fn unapplied(root: &Path, named: &str, services: &[Service]) -> Optio
     ))
 }
 
-fn parse(file: &str, text: &str) -> Result<Vec<Service>, Problem> {
+pub(crate) fn parse(file: &str, text: &str) -> Result<Vec<Service>, Problem> {
     let fix = "Correct that line; docs/environments.md has the keys.";
     let File { template, services: entries } =
         parse_toml(file, text).map_err(|problem| Problem { fix: fix.into(), ..problem })?;

@@ -1,13 +1,35 @@
 //! The contract that every store keeps, run against each of them.
 
+mod databases;
+
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::*;
 
-fn on_every_store(check: impl Fn(&dyn Store)) {
+/// `check` is given a way to connect, each time as another process would. PostgreSQL is among the databases if
+/// `STAGEHOST_TEST_DATABASE` names one.
+fn on_every_database(check: impl Fn(&(dyn Fn() -> Arc<dyn Database> + Sync))) {
     let folder = tempfile::tempdir().unwrap();
-    check(&Sqlite::open(&folder.path().join("store.db")).unwrap());
+    check(&|| Arc::new(SqliteFolder::at(folder.path())));
+    on_postgres("pool_size=2", check);
+}
+
+fn on_postgres(parameters: &str, check: impl Fn(&(dyn Fn() -> Arc<dyn Database> + Sync))) {
+    if let Ok(url) = std::env::var("STAGEHOST_TEST_DATABASE") {
+        let mark = if url.contains('?') { '&' } else { '?' };
+        let url = format!("{url}{mark}{parameters}&schema=test_{:016x}", fastrand::u64(..));
+        check(&|| Arc::new(Postgres::connect(&url).unwrap()));
+    }
+}
+
+fn on_every_store(check: impl Fn(&dyn Store)) {
+    on_every_database(|connect| check(&*connect().open_or_make(&environment("one")).unwrap()));
     check(&Sqlite::in_memory().unwrap());
+}
+
+fn environment(name: &str) -> Key {
+    Key::new(None, Sort::Environment, name)
 }
 
 fn append(transaction: &mut dyn Transaction, actor: &str, run: Option<&str>, writes: &Writes) {
@@ -29,7 +51,10 @@ fn state_follows_a_map_and_can_be_rebuilt_from_the_journal() {
         on_every_store(|store| {
             let mut random = fastrand::Rng::with_seed(seed);
             let key = |random: &mut fastrand::Rng| -> String {
-                (0..random.usize(0..4)).map(|_| random.choice(['a', '/', '0', '\0', 'é', '😀']).unwrap()).collect()
+                // Some are longer than an index holds, and differ only near where it ends.
+                let start = "k".repeat(random.choice([0, 0, 0, 1_022, 9_000]).unwrap());
+                let end = (0..random.usize(0..4)).map(|_| random.choice(['a', '/', '0', '\0', 'é', '😀']).unwrap());
+                start.chars().chain(end).collect()
             };
             let mut expected = BTreeMap::new();
             for _ in 0..60 {
@@ -108,18 +133,34 @@ fn blobs_and_leases_commit_or_vanish_with_their_transaction() {
 }
 
 #[test]
-fn writers_that_open_one_file_together_lose_no_update() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("shared.db");
-    std::thread::scope(|scope| {
-        for _ in 0..4 {
-            scope.spawn(|| {
-                let store = Sqlite::open(&path).unwrap();
-                (0..50).for_each(|_| increment(&store));
-            });
-        }
+fn a_transaction_sees_its_own_changes_and_a_view_none_that_come_after_it() {
+    on_every_database(|connect| {
+        let store = connect().open_or_make(&environment("one")).unwrap();
+        increment(&*store);
+        let (view, mut transaction) = (store.read().unwrap(), store.write().unwrap());
+        assert_eq!((view.head().unwrap(), transaction.get("count").unwrap()), (1, Some(b"1".to_vec())));
+        append(&mut *transaction, "a", None, &Writes::from([("count".into(), None), ("x/y".into(), Some(vec![]))]));
+        assert_eq!((transaction.head().unwrap(), transaction.get("count").unwrap()), (2, None));
+        assert_eq!(transaction.scan(&Scan::under("x/", 9)).unwrap().len(), 1);
+        transaction.commit(Durability::Synced).unwrap();
+        assert_eq!((view.get("x/y").unwrap(), view.history(0, 9).unwrap().len()), (None, 1));
     });
-    assert_eq!(Sqlite::open(&path).unwrap().read().unwrap().json::<u32>("count").unwrap(), Some(200));
+}
+
+#[test]
+fn entries_and_blobs_can_be_removed_while_the_state_stays() {
+    on_every_store(|store| {
+        (0..3).for_each(|_| increment(store));
+        let (mut transaction, [gone, kept]) = (store.write().unwrap(), [b"a", b"b"].map(|it| Digest::of(it)));
+        [&gone, &kept].iter().for_each(|digest| transaction.put_blob(digest, &[7; 100_000]).unwrap());
+        transaction.remove_blob(&gone).unwrap();
+        transaction.forget(2).unwrap();
+        transaction.commit(Durability::Synced).unwrap();
+        store.compact().unwrap();
+        let view = store.read().unwrap();
+        assert_eq!((view.first().unwrap(), view.head().unwrap(), view.json("count").unwrap()), (3, 3, Some(3)));
+        assert_eq!(view.digests("", 9).unwrap(), [kept]);
+    });
 }
 
 #[test]

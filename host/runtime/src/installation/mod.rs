@@ -1,17 +1,23 @@
 //! What all the tenants and environments of one host process stand on.
 
+mod archive;
+mod backup;
+mod restore;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use stagehost_sandbox::Sandbox;
-use stagehost_store::{Database, Key, OnDemand, Sort, SqliteFolder, Store};
+use stagehost_store::{Database, Key, OnDemand, Postgres, Sort, SqliteFolder, Store};
 
 use crate::deployment::Library;
 use crate::host::make_state_folder;
 use crate::project::STATE;
 use crate::scheduler::Scheduler;
 use crate::{BuiltIn, Error, Result};
+
+const COMPONENTS: &str = "components";
 
 #[derive(Clone)]
 pub struct Installation {
@@ -36,8 +42,9 @@ impl Installation {
         reactor: tokio::runtime::Handle,
     ) -> Result<Self> {
         let database = connect(root, url)?;
+        restore::refuse_if_half_done(&*database)?;
         let own = |name| Arc::new(OnDemand::new(database.clone(), Key::new(None, Sort::Internal, name)));
-        let (control, components) = (own("control"), own("components"));
+        let (control, components) = (own("control"), own(COMPONENTS));
         let scheduler = Scheduler::start(database.clone(), reactor.clone())?;
         Ok(Self { database, control, components, built_ins, reactor, scheduler, library: Arc::default() })
     }
@@ -55,9 +62,7 @@ impl Installation {
 
 fn connect(root: &Path, url: Option<&str>) -> Result<Arc<dyn Database>> {
     match url {
-        Some(_) => Err(Error::Setup(
-            "this version keeps its state in SQLite only. Leave out --database, and unset STAGEHOST_DATABASE.".into(),
-        )),
+        Some(url) => Ok(Arc::new(Postgres::connect(url)?)),
         None => Ok(Arc::new(SqliteFolder::at(&make_state_folder(root)?.join(STATE)))),
     }
 }
