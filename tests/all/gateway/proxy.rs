@@ -149,6 +149,19 @@ fn a_call_that_met_a_lost_session_is_sent_in_a_new_one_with_the_token() {
 }
 
 #[test]
+fn a_token_decides_who_the_proxys_client_is() {
+    let project = Project::example();
+    let token = project.run(&["token", "create", "--actor", "supervisor"]).success().stdout;
+    let server = HttpServer::start(&project, &[]);
+    for revision in [LAST_WITH_SESSIONS, STATELESS] {
+        let client = proxy(&project, &server.url, &["--token", &token]);
+        Session::on_stdio(&client, revision).call("start-workflow", json!({})).ok();
+        assert_eq!(project.journal().last().unwrap()["actor"], "supervisor");
+    }
+    assert_says(error_of_a_call(&proxy(&project, &server.url, &[]))["message"].as_str().unwrap(), &["401"]);
+}
+
+#[test]
 fn a_refusal_or_a_missing_server_is_an_error_that_says_what_to_do() {
     let project = Project::new();
     let server = scripted(|_| Answer::text(401, "The token has expired."));

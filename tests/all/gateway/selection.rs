@@ -36,6 +36,14 @@ fn a_pattern_for_tools_lets_in_no_whole_server() {
 }
 
 #[test]
+fn the_record_tools_are_selected_by_processkits_servers() {
+    let project = Project::new();
+    project.write("context/README.md", "");
+    let tools = selected(&project, &["workitem-management"]);
+    assert!(tools.contains(&"create_workitem".to_owned()) && !tools.contains(&"log_event".to_owned()), "{tools:?}");
+}
+
+#[test]
 fn compact_mode_lists_three_tools_that_find_describe_and_call_the_rest() {
     let project = Project::example();
     let client = project.serve(&["--compact", "--actor", "assistant"]);

@@ -60,3 +60,16 @@ fn as_json_every_line_of_the_log_is_an_object_and_each_call_has_one() {
     let failed = project.run(&["tools", "--log-format", "json", "--project", "nowhere"]);
     assert_eq!(serde_json::from_str::<Value>(&failed.stderr).unwrap()["level"], "ERROR");
 }
+
+#[test]
+fn a_request_to_a_replica_is_counted_under_its_operation() {
+    let project = Project::new();
+    project.write("stagehost.toml", "template = \"github_default\"\n");
+    let server = HttpServer::start(&project, &[]);
+    let get = |path: &str| text(send("GET", &format!("{}{path}", server.url), &[], ()));
+    get("/services/github/repos/acme/product");
+    get(&format!("/services/github/{PRIVATE}"));
+    let metrics = get("/metrics");
+    assert_says(&metrics, &[r#"{kind="service",transport="http",tool="github_get_repository",outcome="ok"} 1"#]);
+    assert!(!metrics.contains(PRIVATE), "{metrics}");
+}
