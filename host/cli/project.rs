@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use stagehost_runtime::check::Workbench;
 use stagehost_runtime::hosting::Hosting;
 use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Environments, Host, Installation, OWNER};
 
@@ -103,6 +104,11 @@ impl Options {
 
     pub fn database(&self) -> Option<&str> {
         self.database.as_deref().map(str::trim).filter(|url| !url.is_empty())
+    }
+
+    pub fn workbench(&self) -> Result<Workbench> {
+        anyhow::ensure!(self.tenant.is_none(), "this command reads a project's folder. Leave out --tenant.");
+        Ok(Workbench::new(&self.project, BUILT_INS, tokio::runtime::Handle::current())?)
     }
 
     pub fn actor(&self) -> &str {

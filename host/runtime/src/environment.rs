@@ -40,6 +40,8 @@ pub struct Environment {
     head: AtomicU64,
     /// Where this process serves it over HTTP, if it does.
     pub(crate) origin: OnceLock<String>,
+    /// What stands in for the outside, if it runs an example.
+    pub(crate) script: OnceLock<Arc<crate::examples::Script>>,
     /// The latest time that its virtual clock has been seen at, or 0 if its clock is the real one.
     virtual_time: AtomicI64,
     runs_changed: watch::Sender<()>,
@@ -60,6 +62,7 @@ impl Environment {
             deployment: Mutex::default(),
             head: AtomicU64::new(0),
             origin: OnceLock::new(),
+            script: OnceLock::new(),
             virtual_time: AtomicI64::new(0),
             runs_changed: watch::Sender::new(()),
             deployment_changed: watch::Sender::new(()),

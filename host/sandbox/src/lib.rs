@@ -12,6 +12,7 @@ mod foreign;
 pub mod grants;
 mod imports;
 mod instance;
+pub mod kept_file;
 mod network;
 mod progress;
 mod secrets;

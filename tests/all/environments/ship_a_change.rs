@@ -19,7 +19,9 @@ fn a_change_is_merged_only_at_the_commit_that_was_reviewed_and_its_ticket_is_clo
     for slice in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("skills/ship-a-change")).unwrap() {
         let slice = slice.unwrap();
         let file = format!("skills/ship-a-change/{}/SKILL.md", slice.file_name().display());
-        project.write(&file, std::fs::read(slice.path().join("SKILL.md")).unwrap());
+        if slice.file_name() != "examples" {
+            project.write(&file, std::fs::read(slice.path().join("SKILL.md")).unwrap());
+        }
     }
     let company = Company::of(project);
     let (engineer, lead) = (company.actor("engineer"), company.actor("lead"));

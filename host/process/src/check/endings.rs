@@ -1,10 +1,8 @@
 //! Dead ends: places that a run gets to, and then cannot leave or leaves with its work undone.
 
-use std::collections::BTreeSet;
-
 use super::links::Links;
 use super::{Checker, Fault};
-use crate::{Condition, Dialect, Kind, Process, Scenario, Slice};
+use crate::{Condition, Dialect, Kind, Scenario, Slice};
 
 pub(super) fn check(checker: &mut Checker<'_>, links: &Links<'_>) {
     let process = checker.process;
@@ -24,7 +22,6 @@ pub(super) fn check(checker: &mut Checker<'_>, links: &Links<'_>) {
         if process.dialect == Dialect::Skill {
             silent_endings(checker, slice, has_stranded_slices);
         }
-        impossible_join(checker, slice, links);
     }
     endless_loops(checker, links);
 }
@@ -40,60 +37,6 @@ fn silent_endings(checker: &mut Checker<'_>, slice: &Slice, has_stranded_slices:
         let line = if scenario.line > 1 { scenario.line } else { slice.written.line };
         checker.find(Fault::DeadEnd, (slice, line), message, fix);
     }
-}
-
-fn impossible_join(checker: &mut Checker<'_>, slice: &Slice, links: &Links<'_>) {
-    let process = checker.process;
-    let conflicts = slice.triggers.iter().map(|trigger| {
-        let ways: Vec<_> = trigger.events.iter().map(|item| (item, choices_behind(process, links, item))).collect();
-        let mut pairs = ways.iter().enumerate().flat_map(|(at, one)| ways[..at].iter().map(move |other| (other, one)));
-        pairs.find_map(|((one, first), (other, second))| {
-            let excludes =
-                |(at, these): &&Choice| second.iter().any(|(it, those)| it == at && these.is_disjoint(those));
-            first.iter().find(excludes).map(|(at, _)| (one.join("\" or \""), other.join("\" or \""), *at))
-        })
-    });
-    let Some((one, other, at)) = conflicts.collect::<Option<Vec<_>>>().and_then(|mut all| all.pop()) else { return };
-    let message = format!(
-        "\"{}\" is unreachable: it waits for both \"{one}\" and \"{other}\", but \"{}\" leads to only one of them.",
-        slice.name, process.slices[at].name
-    );
-    let fix = "Wait for either, as in given: [{any: [one, other]}], or publish both from one scenario.";
-    checker.find(Fault::Unreachable, (slice, slice.written.line), message, fix);
-}
-
-/// A slice that ends once in a run, and those of its scenarios that lead on. Its deadline counts as the last.
-type Choice = (usize, BTreeSet<usize>);
-
-/// What must have been chosen for one of `events` to come, as far back as there is only one way.
-fn choices_behind<'a>(process: &'a Process, links: &Links<'_>, mut events: &'a [String]) -> Vec<Choice> {
-    let mut choices = Vec::new();
-    while !events.iter().any(|event| links.unasked.contains(event.as_str())) && choices.len() < process.slices.len() {
-        let is_wanted = |event: &str| events.iter().any(|wanted| wanted == event);
-        let mut owners = process.slices.iter().enumerate().filter(|(_, slice)| slice.publishes().any(is_wanted));
-        let (Some((index, owner)), None) = (owners.next(), owners.next()) else { break };
-        // In the old form several scenarios can fire at once.
-        if process.dialect == Dialect::OutcomeModel || !opens_once(process, links, index) {
-            break;
-        }
-        let by_scenario = owner.scenarios.iter().map(|it| it.then.iter().any(|outcome| is_wanted(&outcome.event)));
-        let ways = by_scenario.chain(owner.deadline.iter().map(|deadline| is_wanted(&deadline.then)));
-        choices.push((index, ways.enumerate().filter(|(_, leads_on)| *leads_on).map(|(way, _)| way).collect()));
-        let Some(item) = owner.triggers.first().and_then(|trigger| trigger.events.first()) else { break };
-        events = item;
-    }
-    choices
-}
-
-/// Whether it and each slice before it waits only for events that come from one slice, and none is in a loop.
-fn opens_once(process: &Process, links: &Links<'_>, index: usize) -> bool {
-    let mut so_far =
-        process.slices.iter().enumerate().filter(|(it, _)| *it == index || links.after[*it].contains(&index));
-    so_far.all(|(it, slice)| {
-        let comes_once = |item: &Vec<String>| matches!(&item[..], [event] if process.owners(event).count() == 1);
-        let mut items = slice.triggers.iter().flat_map(|trigger| &trigger.events);
-        !links.is_in_a_loop(it) && slice.triggers.len() <= 1 && items.all(comes_once)
-    })
 }
 
 fn endless_loops(checker: &mut Checker<'_>, links: &Links<'_>) {

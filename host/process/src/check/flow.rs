@@ -20,6 +20,8 @@ struct Flow<'s, 'a> {
     needs: Vec<Needs<'a>>,
     /// For each slice and each event that it waits for, the runs in which that has come.
     arrived: BTreeMap<(usize, &'a str), Vec<World<'a>>>,
+    /// The same, to look up.
+    known: HashSet<(usize, &'a str, World<'a>)>,
     queued: Vec<HashSet<World<'a>>>,
     queue: VecDeque<(usize, World<'a>)>,
 }
@@ -42,6 +44,7 @@ pub(super) fn check<'a>(checker: &mut Checker<'a>, ledger: &Ledger<'a>, links: &
         visits: steps().map(Visits::new).collect(),
         needs: (0..own.len()).map(with_later).collect(),
         arrived: BTreeMap::new(),
+        known: HashSet::new(),
         queued: vec![HashSet::new(); own.len()],
         queue: VecDeque::new(),
     };
@@ -70,15 +73,15 @@ impl<'a> Flow<'_, 'a> {
         let links = self.links;
         for index in links.consumers(event) {
             let (slice, world) = (self.visits[index].step.slice(), self.needs[index].of_world(world));
-            let known = self.arrived.entry((index, event)).or_default();
-            if slice.kind == Kind::View || known.contains(&world) {
+            let arrived = self.arrived.entry((index, event)).or_default();
+            if slice.kind == Kind::View || !self.known.insert((index, event, world.clone())) {
                 continue;
             }
-            if known.len() == MOST_WORLDS {
+            if arrived.len() == MOST_WORLDS {
                 self.visits[index].is_cut_short = true;
                 continue;
             }
-            known.push(world.clone());
+            arrived.push(world.clone());
             for trigger in &slice.triggers {
                 let has_it = |item: &&Vec<String>| item.iter().any(|it| it == event);
                 if trigger.events.iter().any(|item| has_it(&item)) {

@@ -39,8 +39,4 @@ impl<'a> Links<'a> {
     pub(super) fn consumers(&self, event: &str) -> impl Iterator<Item = usize> + use<'_> {
         self.consumers.get(event).into_iter().flatten().copied()
     }
-
-    pub(super) fn is_in_a_loop(&self, slice: usize) -> bool {
-        self.after[slice].contains(&slice)
-    }
 }

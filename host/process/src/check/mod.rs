@@ -10,6 +10,7 @@ mod events;
 mod facts;
 mod flow;
 mod graph;
+mod joins;
 mod ledger;
 mod links;
 mod mermaid;
@@ -104,6 +105,7 @@ pub fn check(process: &Process, files: &[SourceFile], surroundings: &Surrounding
     let (links, ledger) = (links::Links::of(process), ledger::Ledger::of(process));
     events::check(&mut checker, &links);
     endings::check(&mut checker, &links);
+    joins::check(&mut checker, &links);
     access::check(&mut checker, surroundings);
     facts::check(&mut checker, &ledger);
     order::check(&mut checker, &ledger);

@@ -104,6 +104,26 @@ fn a_rule_beyond_the_analysis_is_a_note_and_what_follows_it_is_still_checked() {
 }
 
 #[test]
+fn a_scenario_that_could_not_be_tried_raises_no_false_alarm_after_it() {
+    let first = rules("{type: text, optional: true}", &["has(facts.x) && size(x) > 20", "true"]);
+    let then = "given: e0\njobs: [{tool: look, with: {id: '${x}'}}]\nthen: f";
+    assert_finds(&[("a", &first), ("b", then)], &[]);
+}
+
+#[test]
+fn the_last_slice_of_the_longest_process_is_checked() {
+    let step = |at: usize| {
+        let (given, last) =
+            (if at == 0 { String::new() } else { format!("given: e{at}") }, if at == 499 { ">" } else { ">=" });
+        let rules = format!("[{{when: x{at} < 5, then: e{}}}, {{when: x{at} {last} 5, then: end}}]", at + 1);
+        (format!("s{at:03}"), format!("{given}\nrole: any\nfacts: {{x{at}: integer}}\nscenarios: {rules}"))
+    };
+    let slices: Vec<_> = (0..500).map(step).collect();
+    let slices: Vec<_> = slices.iter().map(|(name, keys)| (name.as_str(), keys.as_str())).collect();
+    assert_finds(&slices, &[r#"Gap s499:5 {"x499":5}"#]);
+}
+
+#[test]
 fn faults_in_the_flow_of_events_are_found() {
     let choice = rules("boolean", &["x", "!x"]);
     let start = ("a", choice.as_str());

@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::NOW;
 use super::cases::{Case, Choices, MOST_CASES};
 use super::rules::{Purpose, Site};
-use super::world::{Knowledge, Step, World};
+use super::world::{Held, Knowledge, Step, World};
 use crate::engine::{self, Decision, Truth, decide, judge};
 use crate::run::{Attempt, Run};
-use crate::{Kind, Scenario};
+use crate::{Condition, Kind, Scenario, Trigger};
 
 /// Events, and the run once they are published.
 type Exit<'a> = (Vec<&'a str>, World<'a>);
@@ -69,9 +69,14 @@ impl<'s, 'a> Visits<'s, 'a> {
             }
         }
         // Values that were not tried may fire the others, and what follows those is still to be checked.
-        if self.doubt.is_some() || !is_all {
-            let tested = within.facts.iter_mut().filter(|(fact, _)| self.tested.contains(fact));
-            tested.for_each(|(_, held)| held.value = Knowledge::Opaque);
+        if (self.doubt.is_some() || !is_all) && !unfired.is_empty() {
+            // What holds only on the way that led here may be just what keeps them from firing.
+            for fact in 0..ledger.facts.len() {
+                let held = within.facts.entry(fact).or_insert(Held { by: None, value: Knowledge::Opaque });
+                if self.tested.contains(&fact) || !matches!(held.value, Knowledge::Open { .. }) {
+                    held.value = Knowledge::Opaque;
+                }
+            }
             exits.extend(unfired.into_iter().filter_map(|scenario| self.exit(&[scenario], before, &within)));
         }
         exits
@@ -116,12 +121,12 @@ impl<'s, 'a> Visits<'s, 'a> {
         let (slice, facts) = (self.step.slice(), case.facts(self.step.ledger));
         let run = Run { facts, seen: world.events.iter().map(|it| ((*it).to_owned(), 1)).collect(), ..Run::default() };
         let start = Attempt { next_job: slice.jobs.len(), ..Attempt::default() };
-        let is_shut = |trigger: &crate::Trigger| {
+        let is_shut = |trigger: &Trigger| {
             let has_come = trigger.events.iter().all(|item| item.iter().any(|event| run.seen.contains_key(event)));
             let holds = judge(std::slice::from_ref(&trigger.condition), &run.facts, &start, NOW);
             !has_come || matches!(holds, Truth::Known(false))
         };
-        let has_given_rules = slice.triggers.iter().any(|it| !matches!(it.condition, crate::Condition::Always));
+        let has_given_rules = slice.triggers.iter().any(|it| !matches!(it.condition, Condition::Always));
         let is_open = !has_given_rules || !slice.triggers.iter().all(is_shut);
         let (mut attempts, mut outcomes) = (Vec::from_iter(is_open.then_some(start)), Vec::new());
         while let Some(attempt) = attempts.pop().filter(|_| *budget > 0 && outcomes.len() < 64) {

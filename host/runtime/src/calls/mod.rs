@@ -145,6 +145,9 @@ impl Flight {
             }
             Err(error) => return Err(error),
         };
+        if let Some(given) = self.environment.script.get().and_then(|it| it.result(&tool, &self.call.arguments)) {
+            return self.end_unrun(given.map_or_else(Ending::Failed, Ending::Result));
+        }
         let turn = self.environment.turn(&tool.component.name);
         let (shared, began) = (Arc::new(Mutex::new(self)), Instant::now());
         let mut held_turn = None;
@@ -225,6 +228,9 @@ impl Flight {
             self.replicas = Routing::of(environment, &deployment, (&call.actor, &call.within));
         }
         let mut world = environment.world(deployment, outside);
+        if let Some(script) = environment.script.get() {
+            (world.outside, self.replicas) = (Outside::None, Some(script.behind(self.replicas.take())));
+        }
         if call.within.is_some() {
             world.gated_refs.clear();
         }

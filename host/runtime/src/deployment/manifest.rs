@@ -17,6 +17,8 @@ use crate::project::{Connector, Gate, Project, Source};
 use crate::services::Service;
 use crate::{Result, tools};
 
+const MEND_THE_ERRORS: &str = "Mend the errors above.";
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     /// The digest of the source of each folder in `skills/`.
@@ -117,8 +119,13 @@ impl Draft {
 
     pub(super) fn keep<T: Clone>(&mut self, earlier: Option<&T>, shown: &str) -> Option<T> {
         let message = if earlier.is_some() { "its last good version keeps serving" } else { "it is not served" };
-        self.problems.push(Problem::warning(shown, 1, message, "Mend the errors above."));
+        self.problems.push(Problem::warning(shown, 1, message, MEND_THE_ERRORS));
         earlier.cloned()
+    }
+
+    /// Whether it only says what follows from other problems for a server.
+    pub(crate) fn is_about_serving(problem: &Problem) -> bool {
+        problem.fix == MEND_THE_ERRORS
     }
 }
 

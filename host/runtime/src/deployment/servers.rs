@@ -1,6 +1,6 @@
 //! The child servers of a deployment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,6 +32,21 @@ impl Draft {
         };
         servers::start_all(pairs().filter(is_new).map(|(server, _)| server), SERVER_PATIENCE);
         pairs().for_each(|(server, written)| self.add_server(server, written, earlier));
+    }
+
+    /// Adds the servers without starting them. Each has those of `tools` that bear its name and are not taken.
+    pub(crate) fn add_stand_ins(&mut self, written: &BTreeMap<String, ServerSettings>, tools: &BTreeSet<&str>) {
+        let earlier = self.manifest.clone();
+        let is_taken = |name: &str| earlier.components.values().flat_map(|it| &it.tools).any(|(it, _)| it == name);
+        for (name, written) in written {
+            let own = tools.iter().filter(|tool| tool.starts_with(&format!("{name}_")) && !is_taken(tool));
+            let kind = if written.settings.expose { Kind::Connector } else { Kind::Job };
+            let tools = own.map(|tool| undeclared(tool)).collect();
+            let listing = Listing { version: 1, kind, tools, migrates: false, warnings: Vec::new() };
+            let entry = entry(ConnectorOrigin::Server, digest(written), listing, Grants::default());
+            self.manifest.components.insert(key(name), entry);
+        }
+        self.manifest.assign_names(&earlier, &self.slice_tools);
     }
 
     fn add_server(&mut self, server: &Server, written: &ServerSettings, earlier: &Manifest) {
@@ -76,13 +91,16 @@ impl Manifest {
         let (grants, code) = (entry.grants.clone(), Code::Server(entry.code.clone()));
         let component =
             Installed { name: key.clone(), kind: Kind::Job, grants, has_policy_file: false, code, service: None };
-        let declared = Declared {
-            name: name.to_owned(),
-            input_schema: json!({ "type": "object" }),
-            effect: ToolEffect::Write,
-            ..Declared::default()
-        };
-        Some(Arc::new(Tool { name: name.to_owned(), declared, component: Arc::new(component) }))
+        Some(Arc::new(Tool { name: name.to_owned(), declared: undeclared(name), component: Arc::new(component) }))
+    }
+}
+
+fn undeclared(name: &str) -> Declared {
+    Declared {
+        name: name.to_owned(),
+        input_schema: json!({ "type": "object" }),
+        effect: ToolEffect::Write,
+        ..Declared::default()
     }
 }
 

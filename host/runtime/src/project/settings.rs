@@ -97,6 +97,13 @@ struct RolesEntry {
 }
 
 impl Settings {
+    pub(crate) const FILE: &str = SETTINGS;
+
+    /// Every file in the folder of skills.
+    pub(crate) fn skill_files(&self, root: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+        super::files_under(&root.join(&self.skills))
+    }
+
     /// Settings that cannot be read are an error, since the gate is among them. Lesser faults go in `problems`.
     pub(super) fn read(root: &Path, problems: &mut Vec<Problem>) -> Result<Self, Problem> {
         let own: SettingsFile = read_toml(root, SETTINGS)?;

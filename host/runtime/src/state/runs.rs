@@ -68,6 +68,7 @@ impl Commit<'_> {
         let mut engine = Engine::new(process, run, self.moment()?);
         let outcome = act(&mut engine);
         let changes = engine.finish();
+        self.environment.script.get().iter().for_each(|script| script.note(&process.name, &changes.matched));
         self.save(run, before, changes);
         Ok(outcome)
     }

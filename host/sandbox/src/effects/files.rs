@@ -7,12 +7,9 @@ use serde_json::{Value, json};
 use stagehost_store::{Digest, EffectKind, Scan, encode};
 
 use super::{Asker, Effects, Setback};
-use crate::Stop;
 use crate::folder::{Access, FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Overlay, Place, Question};
 use crate::grants::Missing;
-
-/// In the store, a file's content follows this byte. A file that was removed is an empty document.
-const PRESENT: u8 = 1;
+use crate::{Stop, kept_file};
 
 impl Effects {
     pub(crate) fn read_file(&mut self, asker: Asker<'_>, path: &str) -> Result<Option<Vec<u8>>, Setback> {
@@ -21,9 +18,9 @@ impl Effects {
             return Ok(change.content.clone());
         }
         if !self.world.writes_folder
-            && let Some(kept) = self.get(&format!("file/{}", place.path))?
+            && let Some(kept) = self.get(&kept_file::key(&place.path))?
         {
-            return Ok(kept.strip_prefix(&[PRESENT]).map(<[u8]>::to_vec));
+            return Ok(kept_file::content(&kept).map(<[u8]>::to_vec));
         }
         self.read_from_folder(&place)
     }
@@ -38,8 +35,7 @@ impl Effects {
         }
         self.world.folder.check_writable(&place).map_err(|error| self.refuse_io(what, &error))?;
         if !self.world.writes_folder {
-            let kept = content.map(|content| [&[PRESENT], &content[..]].concat()).unwrap_or_default();
-            return self.put(asker, format!("file/{}", place.path), Some(kept));
+            return self.put(asker, kept_file::key(&place.path), Some(kept_file::document(content.as_deref())));
         }
         let (limit, size) = (asker.component.grants.limits.storage, content.as_ref().map_or(0, Vec::len));
         let written = self.held.file_bytes.entry(asker.component.name.clone()).or_default();
@@ -97,7 +93,7 @@ impl Effects {
             true => Vec::new(),
             false => self.scan(Scan::under(&format!("file/{}", place.path), MAX_FOLDER_ENTRIES))?,
         };
-        let kept = kept.iter().map(|(key, kept)| (&key["file/".len()..], kept.strip_prefix(&[PRESENT])));
+        let kept = kept.iter().map(|(key, kept)| (&key["file/".len()..], kept_file::content(kept)));
         let held = self.held.files.iter().map(|(path, change)| (path.as_str(), change.content.as_deref()));
         let (world, overlay): (_, Overlay<'_>) = (&self.world, kept.chain(held).collect());
         let granted = (&place, asker.component.grants.files.deny.as_slice());

@@ -24,9 +24,24 @@ pub trait Replicas: Send + Sync {
         base: &str,
         request: &http::Request<Vec<u8>>,
     ) -> Result<http::Response<Vec<u8>>, String>;
+
+    /// Whether `serve_other` answers for every other host, so that no request at all leaves.
+    fn serves_every_host(&self) -> bool {
+        false
+    }
+
+    /// Answers a request that no replica is for, or says why there is no answer.
+    fn serve_other(&self, _: &http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, String> {
+        Err("no replica serves that host".into())
+    }
 }
 
-pub(super) struct Route {
+pub(super) enum Route {
+    Replica(ToReplica),
+    Other(Arc<dyn Replicas>),
+}
+
+pub(super) struct ToReplica {
     replicas: Arc<dyn Replicas>,
     replica: Arc<Installed>,
     base: String,
@@ -40,12 +55,22 @@ impl Effects {
     }
 
     pub(super) fn route(&self, component: &Installed, target: &Target) -> Option<Route> {
+        let other = || self.replicas.clone().filter(|it| it.serves_every_host()).map(Route::Other);
+        self.route_to_a_replica(component, target).map(Route::Replica).or_else(other)
+    }
+
+    fn route_to_a_replica(&self, component: &Installed, target: &Target) -> Option<ToReplica> {
         let replicas = self.replicas_for(component)?;
         replicas.all().iter().find_map(|replica| {
             let prefix = replica.grants.served_prefix(target)?;
             let rest = target.url[Position::BeforePath..Position::AfterQuery].strip_prefix(prefix)?;
             let rest = if rest.starts_with('/') { rest.to_owned() } else { format!("/{rest}") };
-            Some(Route { replicas: replicas.clone(), replica: replica.clone(), base: target.origin() + prefix, rest })
+            Some(ToReplica {
+                replicas: replicas.clone(),
+                replica: replica.clone(),
+                base: target.origin() + prefix,
+                rest,
+            })
         })
     }
 
@@ -64,7 +89,17 @@ impl Effects {
 }
 
 impl Route {
-    pub(super) fn send(&self, mut request: http::Request<Vec<u8>>) -> Result<Response, Unanswered> {
+    pub(super) fn send(&self, request: http::Request<Vec<u8>>) -> Result<Response, Unanswered> {
+        let (head, body) = match self {
+            Self::Replica(route) => route.send(request)?.into_parts(),
+            Self::Other(replicas) => replicas.serve_other(&request).map_err(Unanswered::NotSent)?.into_parts(),
+        };
+        Ok(Response { status: head.status.as_u16(), headers: header_pairs(&head.headers), body })
+    }
+}
+
+impl ToReplica {
+    fn send(&self, mut request: http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, Unanswered> {
         *request.uri_mut() = self.rest.parse().map_err(|error| Unanswered::NotSent(format!("{error}")))?;
         // This thread is on the calling guest's stack, which has no room for a whole second call.
         let serve = || {
@@ -72,8 +107,6 @@ impl Route {
             self.replicas.serve(&self.replica, &self.base, &request)
         };
         let answer = std::thread::scope(|scope| scope.spawn(serve).join());
-        let answer = answer.unwrap_or_else(|_| Err("the replica failed".into()));
-        let (head, body) = answer.map_err(Unanswered::Lost)?.into_parts();
-        Ok(Response { status: head.status.as_u16(), headers: header_pairs(&head.headers), body })
+        answer.unwrap_or_else(|_| Err("the replica failed".into())).map_err(Unanswered::Lost)
     }
 }
