@@ -39,6 +39,7 @@ fn examples_change_neither_the_files_nor_the_journal_nor_the_process() {
 fn an_edited_rule_fails_its_example_at_the_line_of_the_expectation() {
     let (project, rules) = (Project::example(), "skills/refund/find-order/SKILL.md");
     project.write(rules, project.read(rules).replace("amount <= 50", "amount <= 5"));
+    let output = project.run(&["test", "SMALL"]);
     assert_eq!(output.code, 1);
     let expected = "FAILED refund: A small refund is paid at once
   skills/refund/examples/refunds.yaml:21: events
