@@ -1,7 +1,8 @@
 //! What a process is, whichever file format it came from.
 
+mod wording;
+
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -188,16 +189,6 @@ impl Process {
         exact.or_else(|| self.slices.iter().find(|slice| slice.is_called(name)))
     }
 
-    /// Drops the prompts, the descriptions and where each part is written, none of which the engine reads.
-    pub fn forget_wording(&mut self) {
-        for slice in &mut self.slices {
-            (slice.prompt, slice.description, slice.written) = Default::default();
-            slice.jobs.iter_mut().for_each(|job| job.line = 0);
-            slice.scenarios.iter_mut().for_each(|scenario| scenario.line = 0);
-            slice.deadline.iter_mut().for_each(|deadline| deadline.line = 0);
-        }
-    }
-
     /// The slices that publish `event`, from a scenario or a deadline.
     pub fn owners(&self, event: &str) -> impl Iterator<Item = &Slice> {
         self.slices.iter().filter(move |slice| slice.publishes().any(|own| own == event))
@@ -232,29 +223,6 @@ impl Job {
             Action::Mapped(mapped) => mapped.produces(),
             Action::Instruction { outputs, .. } => outputs.iter().map(String::as_str).collect(),
             Action::Tool { keep_as, .. } => keep_as.as_deref().into_iter().collect(),
-        }
-    }
-}
-
-impl Scenario {
-    /// Its conditions, as a person would read them. Empty if it has none.
-    pub fn when(&self) -> String {
-        self.conditions.iter().map(Condition::to_string).collect::<Vec<_>>().join("; ")
-    }
-}
-
-impl fmt::Display for Condition {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let in_words = |rule: &Rule| match rule {
-            Rule::Compare(comparison) => comparison.to_string(),
-            Rule::Model(statement) => statement.clone(),
-        };
-        let rules = |rules: &[Rule], joint: &str| rules.iter().map(in_words).collect::<Vec<_>>().join(joint);
-        match self {
-            Self::Always => out.write_str("always"),
-            Self::Expression(expression) => out.write_str(expression.source()),
-            Self::AllOf(all) => out.write_str(&rules(all, " and ")),
-            Self::AnyOf(any) => out.write_str(&rules(any, " or ")),
         }
     }
 }
