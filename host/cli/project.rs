@@ -43,7 +43,8 @@ pub struct Options {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
-    #[arg(long, global = true, value_name = "URL", env = "STAGEHOST_DATABASE", hide = true)]
+    /// A PostgreSQL database to keep the state in, in place of .stagehost
+    #[arg(long, global = true, value_name = "URL", env = "STAGEHOST_DATABASE", hide_env_values = true)]
     pub database: Option<String>,
     #[arg(skip)]
     installation: OnceLock<Installation>,

@@ -215,6 +215,7 @@ fn run_cancel_ends_a_run_for_a_server_that_is_running_too() {
 #[test]
 fn every_command_takes_a_project_elsewhere_and_keeps_its_faults_off_stdout() {
     let (project, elsewhere) = (project_with_refunds(), Project::new());
+    let elsewhere = elsewhere.on_the_database_of(&project);
     project.slice("broken/step", "role: any\ngivn: x");
     let root = project.path("").into_os_string().into_string().unwrap();
     for words in ["init", "tools", "call get-run {\"sessionId\":\"large\"}", "log", "run list", "run show large"] {

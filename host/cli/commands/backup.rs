@@ -1,11 +1,36 @@
-use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
 
-use crate::output::Answer;
+use anyhow::Result;
+use serde_json::json;
+use stagehost_runtime::{Key, Sort};
+
+use super::env::write_whole;
+use crate::output::{Answer, print};
 use crate::project::Options;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// Where to, or - for stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
 
-pub fn execute(_: Arguments, _: &Options) -> Result<Answer> {
-    bail!("this version has no `backup`.")
+pub fn execute(Arguments { output }: Arguments, options: &Options) -> Result<Answer> {
+    let (installation, mut stores) = (options.installation()?, Vec::new());
+    write_whole(&output, |out| Ok(installation.back_up(out).map(|written| stores = written)?))?;
+    let (environments, snapshots) = count(&stores);
+    if output == Path::new("-") {
+        return Ok(Answer::Yes);
+    }
+    if options.json {
+        print(json!({ "file": output.to_string_lossy(), "environments": environments, "snapshots": snapshots }))?;
+    } else {
+        print(format_args!("Wrote {}. Environments: {environments}. Snapshots: {snapshots}.", output.display()))?;
+    }
+    Ok(Answer::Yes)
+}
+
+/// How many are environments, and how many snapshots.
+pub(super) fn count(stores: &[Key]) -> (usize, usize) {
+    [Sort::Environment, Sort::Snapshot].map(|sort| stores.iter().filter(|key| key.sort == sort).count()).into()
 }

@@ -31,7 +31,7 @@ pub use connection::{Answered, Connection, ConnectionOptions, Exchange, OWNER, R
 pub use connectors::ConnectorInfo;
 pub use deployment::ConnectorOrigin;
 pub use environment::Environment;
-pub use environments::{Change, Difference, EnvironmentInfo, Environments, Start};
+pub use environments::{Change, Difference, EnvironmentInfo, Environments, Keep, Start};
 pub use history::{EntryDetail, Page, Query};
 pub use host::{BuiltIn, Host, make_state_folder};
 pub use installation::Installation;
@@ -42,7 +42,7 @@ pub use stagehost_process::facts::coerce_arguments;
 pub use stagehost_process::run::{Status as RunStatus, timestamp};
 pub use stagehost_process::{Problem, Severity};
 pub use stagehost_sandbox::{Declared, Form, Kind, Listing, Progress, ProgressListener, ToolEffect, grants};
-pub use stagehost_store::{Entry, Error as StoreError, Filter, Origin, Sort, Status as EntryStatus};
+pub use stagehost_store::{Entry, Error as StoreError, Filter, Key, Origin, Sort, Status as EntryStatus};
 pub use tools::{PromptInfo, ToolInfo, on_a_thread};
 
 use stagehost_process::engine::Refusal;
@@ -64,6 +64,16 @@ pub enum Error {
     OverQuota(#[from] hosting::OverQuota),
     #[error(transparent)]
     Store(#[from] stagehost_store::Error),
+}
+
+impl Error {
+    /// What it is to a caller whose earlier steps have been stored.
+    fn midway(self) -> Self {
+        match self {
+            Self::Store(StoreError::Unavailable(cause)) => StoreError::Unconfirmed(cause).into(),
+            other => other,
+        }
+    }
 }
 
 fn refuse<T>(reason: impl Into<String>) -> Result<T> {

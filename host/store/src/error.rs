@@ -32,14 +32,6 @@ impl Error {
         matches!(self, Self::Unavailable(_) | Self::Unconfirmed(_))
     }
 
-    /// What it is to someone whose earlier steps have been stored, and so must not be told to try again.
-    pub fn midway(self) -> Self {
-        match self {
-            Self::Unavailable(cause) => Self::Unconfirmed(cause),
-            other => other,
-        }
-    }
-
     pub fn corrupt(what: impl Into<String>, cause: impl ToString) -> Self {
         Self::Corrupt { what: what.into(), cause: cause.to_string() }
     }

@@ -1,11 +1,16 @@
 //! Backups, pruning, and what is peculiar to PostgreSQL. The other modules run on it with `STAGEHOST_TEST_DATABASE`.
 
+mod backups;
 #[cfg(unix)]
 mod connecting;
 #[cfg(unix)]
 mod fleet;
 #[cfg(unix)]
+mod moving;
+#[cfg(unix)]
 mod outages;
+mod pruning;
+mod scheduling;
 #[cfg(unix)]
 pub mod server;
 
@@ -38,4 +43,9 @@ fn with_errand(project: Project) -> Project {
     project.slice("errand/work", "given: asked\njobs: [{ tool: probe-count, with: { key: jobs } }]\nthen: worked");
     project.slice("errand/answer", "role: any\ngiven: worked\nthen: answered\ndeadline: { after: 1h, then: late }");
     project
+}
+
+#[track_caller]
+fn complete(project: &Project, run: &str, slice: &str) {
+    project.call("complete-slice", json!({ "sessionId": run, "sliceId": slice, "facts": {} })).ok();
 }

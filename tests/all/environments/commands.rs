@@ -83,7 +83,7 @@ fn options_that_do_not_go_together_are_refused() {
 
 #[test]
 fn an_environment_that_is_being_served_is_not_deleted() {
-    let project = with_ledger(BOOKS, "");
+    let project = with_ledger(BOOKS, "").on_sqlite();
     let server = project.serve(&[]);
     server.call("ledger_add_entry", json!({ "text": "lunch" })).ok();
     refused(&project, "delete default", 1, &["in use"]);

@@ -72,7 +72,8 @@ fn a_damaged_image_is_refused_at_its_line_and_leaves_nothing() {
     project.write("bad", [lines[0].as_bytes(), b"\xff\xfe\n"].concat());
     refused(&project, "import b bad", 2, &["bad:2: error", "UTF-8"]);
     refused(&project, "import b missing", 2, &["missing"]);
-    refused(&project, "import b .stagehost/environments/a.db", 2, &["not mmc-mcp's events.db", "env export"]);
+    rusqlite::Connection::open(project.path("other.db")).unwrap().execute_batch("CREATE TABLE other (x)").unwrap();
+    refused(&project, "import b other.db", 2, &["not mmc-mcp's events.db", "env export"]);
     assert_eq!(names(&project), ["a", "default"]);
 }
 

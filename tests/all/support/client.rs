@@ -128,9 +128,13 @@ impl Client {
         eventually(&format!("{part:?} on stderr"), || Some(self.stderr()).filter(|text| text.contains(part)))
     }
 
+    pub fn id(&self) -> u32 {
+        self.server.lock().unwrap().id()
+    }
+
     /// Such as `STOP`.
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.server.lock().unwrap().id());
+        let kill = format!("kill -{name} {}", self.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 

@@ -42,6 +42,10 @@ impl Project {
         Self { database: None, ..self }
     }
 
+    pub fn on_the_database_of(self, other: &Self) -> Self {
+        Self { database: other.database.clone(), ..self }
+    }
+
     pub fn on_postgres(self, url: &str) -> Self {
         Self { database: Some(url.to_owned()), ..self }
     }

@@ -36,7 +36,7 @@ fn tenants_with_the_same_project_share_no_state() {
 
 #[test]
 fn a_deleted_tenant_stops_being_served_and_its_name_inherits_nothing() {
-    let host = Project::new();
+    let host = Project::new().on_sqlite();
     let tenant = Tenant::with_probe(&host, "acme", "");
     tenant.set_secret("TOKEN", "a-value").success();
     tenant.run(&["env", "create", "staging"]).success();

@@ -1,5 +1,6 @@
 mod diff;
 mod faults;
+mod prune;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use stagehost_runtime::{Environment, EnvironmentInfo, Environments, Problem, Sort, Start, timestamp};
+use stagehost_runtime::{Environment, EnvironmentInfo, Problem, Sort, Start, timestamp};
 
 use crate::output::{Answer, one_line, print, tell};
 use crate::project::Options;
@@ -48,6 +49,8 @@ pub enum Action {
         environment: String,
         name: String,
     },
+    /// Remove the start of an environment's journal, for good. Its state stays as it is
+    Prune(prune::Arguments),
     /// Show how two environments or snapshots differ, and exit with 1 if they do
     Diff { a: String, b: String },
     /// Have its replicas fail by rule, or show the rules
@@ -98,10 +101,11 @@ pub fn execute(action: Action, options: &Options) -> Result<Answer> {
         Action::Disconnect { name } => change(name, &|it| it.set_connected(operator, false))?,
         Action::Advance { environment, duration } => change(environment, &|it| it.advance(operator, &duration))?,
         Action::Faults(arguments) => return faults::execute(arguments, options),
+        Action::Prune(arguments) => return prune::execute(arguments, options),
         Action::List => return show(&all.list()?, options.json, true),
         Action::Diff { a, b } => return diff::execute(&all, (&a, &b), options.json),
         Action::Export { environment, output } => {
-            export(&all, &environment, &output)?;
+            write_whole(&output, |out| Ok(all.export(&environment, out)?))?;
             if options.json && output != Path::new("-") {
                 print(json!({ "exported": environment, "file": output.to_string_lossy() }))?;
             }
@@ -143,23 +147,23 @@ fn show(all: &[EnvironmentInfo], as_json: bool, as_a_list: bool) -> Result<Answe
     Ok(Answer::Yes)
 }
 
-/// A file that is there already is replaced only by a whole image.
-fn export(all: &Environments, name: &str, path: &Path) -> Result<()> {
+/// A file that is there already is replaced only by a whole one.
+pub(super) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     if path == Path::new("-") {
         let mut out = BufWriter::new(std::io::stdout().lock());
-        all.export(name, &mut out)?;
+        write(&mut out)?;
         return Ok(out.flush()?);
     }
     let unwritable = || format!("{} cannot be written", path.display());
     // A pipe or a device is written to, and never replaced.
     if path.metadata().is_ok_and(|file| !file.is_file()) {
         let mut out = BufWriter::new(std::fs::File::create(path).with_context(unwritable)?);
-        all.export(name, &mut out)?;
+        write(&mut out)?;
         return out.flush().with_context(unwritable);
     }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut out = BufWriter::new(tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?);
-    all.export(name, &mut out)?;
+    write(&mut out)?;
     let file = out.into_inner().map_err(std::io::IntoInnerError::into_error).with_context(unwritable)?;
     file.as_file().sync_all().with_context(unwritable)?;
     file.persist(path).map(drop).with_context(unwritable)

@@ -7,6 +7,7 @@
 mod ending;
 mod faulting;
 mod gate;
+mod outages;
 mod outside;
 mod stored;
 
@@ -158,7 +159,7 @@ impl Flight {
             let ending = match (flight.setback.take(), answer) {
                 (Some(Standing::Refused(refusal)), _) => Ending::Refused(refusal),
                 (Some(_), _) => return Ok(ending::withdrawn()),
-                (None, answer) => ending_of(&tool, answer, &aftermath)?,
+                (None, answer) => ending_of(&tool, answer, &aftermath).map_err(|it| flight.cut_short(it))?,
             };
             if !matches!(ending, Ending::Result(_)) {
                 aftermath.discard_writes();
@@ -169,7 +170,8 @@ impl Flight {
                 held_turn = wait_for_turn();
             }
             let may_run_again = aftermath.can_run_again() && began.elapsed() < LONGEST_CONTENTION;
-            if let Some(ended) = flight.end(ending, &mut aftermath, &world, may_run_again)? {
+            let ended = flight.end(ending, &mut aftermath, &world, may_run_again);
+            if let Some(ended) = ended.map_err(|error| flight.cut_short(error))? {
                 return Ok(ended);
             }
             held_turn = held_turn.or_else(wait_for_turn);
@@ -261,7 +263,7 @@ impl Flight {
     fn begin<'a>(&self, environment: &'a Arc<Environment>) -> Result<Commit<'a>> {
         let call = &self.call;
         let origin = if call.job.is_some() { Origin::Automation } else { Origin::Caller };
-        let mut commit = Commit::begin(environment, &call.actor, &call.tool, origin)?;
+        let mut commit = self.with_patience(|| Commit::begin(environment, &call.actor, &call.tool, origin))?;
         let entry = &mut commit.entry;
         (entry.run, entry.slice) = call.within.clone().unzip();
         entry.continues = call.entries.first().copied();

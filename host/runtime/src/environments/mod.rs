@@ -26,6 +26,7 @@ pub use diff::Change;
 pub use difference::Difference;
 pub use making::Start;
 pub(crate) use names::open_live;
+pub use pruning::Keep;
 use workshop::ProjectFolder;
 pub(crate) use workshop::Workshop;
 

@@ -175,7 +175,11 @@ pub(crate) struct Started {
 
 impl Started {
     /// Makes the calls, or waits for whoever else does, and gives the reply that the journal then holds.
-    pub(super) fn see_through(mut self, environment: &Arc<Environment>) -> Result<Reply> {
+    pub(super) fn see_through(self, environment: &Arc<Environment>) -> Result<Reply> {
+        self.await_reply(environment).map_err(crate::Error::midway)
+    }
+
+    fn await_reply(mut self, environment: &Arc<Environment>) -> Result<Reply> {
         self.held.take().map_or(Ok(()), work::finish)?;
         loop {
             let view = environment.store.read()?;
