@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Server, each, order, shop, token};
+use super::{Server, each, order, run, shop, token};
 use crate::support::{Project, assert_says};
 
 #[test]
@@ -43,6 +43,22 @@ fn a_harness_makes_snapshots_forks_compares_freezes_and_deletes() {
 }
 
 #[test]
+fn an_export_has_the_bytes_of_the_commands_and_imports_again() {
+    let project = shop();
+    project.call("complete-slice", order("r", "tea")).ok();
+    let server = Server::start(&project, "");
+    let image = server.anyone().ask("GET /api/environments/default/export").text;
+    assert_eq!(image, run(&project, "env export default"));
+    assert_eq!(server.anyone().send_text("POST /api/environments/twin/import", &image).is(201)["origin"], "upload");
+    assert_eq!(server.anyone().ask("GET /api/environments/twin/export").text, image);
+    for broken in [&image[..image.len() - 40], "", "SQLite format 3\0", "{}"] {
+        let refusal = server.anyone().send_text("POST /api/environments/broken/import", broken);
+        assert_says(refusal.is(400)["message"].as_str().unwrap(), &["upload"]);
+    }
+    server.anyone().ask("GET /api/environments/broken").is(404);
+}
+
+#[test]
 fn a_template_is_a_built_in_id_or_text_and_a_ci_verdict_is_an_operators_tool() {
     let project = Project::new();
     let server = Server::start(&project, "");
@@ -72,6 +88,12 @@ fn a_template_is_a_built_in_id_or_text_and_a_ci_verdict_is_an_operators_tool() {
         admin.send("PUT /api/environments/hub/faults", wrong).is(400)["message"].as_str().unwrap(),
         &["chance"],
     );
+
+    let live = "[[services]]\ninstance_id = 'hub'\nplugin = 'github'\nmode = 'live'\nurl = 'http://127.0.0.1:1'\nsecret = 'PATH'";
+    assert_eq!(
+        admin.send("POST /api/environments", json!({ "name": "live", "templateText": live })).is(201)["isIsolated"],
+        true
+    );
 }
 
 #[test]
@@ -91,6 +113,7 @@ fn no_name_in_a_request_reaches_a_file() {
             server.anyone().ask(&format!("GET /api/environments/{encoded}/export")),
             server.anyone().ask(&format!("GET /api/environments/default/diff?to={encoded}")),
             server.anyone().ask(&format!("DELETE /api/environments/{encoded}")),
+            server.anyone().send_text("POST /api/environments/a/import", named),
         ];
         for answer in answers {
             assert!(
@@ -112,11 +135,12 @@ fn a_wrong_request_is_told_what_is_wrong() {
         ("POST /api/environments", "[]", 400, "JSON object"),
         ("POST /api/environments", r#"{"name":"a","sede":1}"#, 400, "sede"),
         ("POST /api/environments", r#"{"name":"a","seed":"x"}"#, 400, "seed"),
+        ("POST /api/environments", r#"{"name":"a","seed":-1}"#, 400, "seed"),
         ("POST /api/environments", r#"{"name":"a","at":1}"#, 400, "Only from takes at"),
         ("POST /api/environments", "\u{feff}{\"name\":\"twice\"}\r\n", 201, "twice"),
         ("POST /api/environments", r#"{"name":"twice"}"#, 400, "already"),
         ("GET /api/environments/default/log?after=1&after=2", "", 400, "two values"),
-        ("GET /api/environments/default/log?status=fine", "", 400, "in-doubt"),
+        ("GET /api/environments/default/log?status=fine", "", 400, "status"),
         ("GET /api/environments/default/log?wait=-1", "", 400, "wait"),
         ("GET /api/environments/twise", "", 404, "twice"),
         ("GET /api/nothing", "", 404, "openapi.json"),

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Server, shop};
-use crate::support::{PATIENCE, assert_says};
+use super::{Server, add_tenant, shop, token};
+use crate::support::{PATIENCE, assert_says, eventually};
 
 fn connect(server: &Server, sent: &str) -> TcpStream {
     let mut stream = TcpStream::connect(&server.address).unwrap();
@@ -59,7 +59,7 @@ fn headers_and_bodies_past_their_limits_are_refused() {
     let server = Server::start(&project, "");
     let padding = format!("X-Padding: {}\r\n", "x".repeat(64 << 10));
     assert_says(&until_closed(connect(&server, &head("GET /health", &padding))), &["431"]);
-    for (line, limit) in [("POST /api/environments", "16 MiB"), ("POST /mcp", "16 MiB")] {
+    for (line, limit) in [("POST /api/environments", "16 MiB"), ("POST /api/environments/a/import", "256 MiB")] {
         let announced = connect(&server, &head(line, "Content-Length: 9000000000\r\n"));
         assert_says(&until_closed(announced), &["413", limit]);
     }
@@ -69,6 +69,40 @@ fn headers_and_bodies_past_their_limits_are_refused() {
         .anyone()
         .send("POST /mcp", json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params }))
         .is(413);
+}
+
+#[test]
+fn a_request_that_is_refused_before_its_body_has_come_keeps_its_connection_or_says_that_it_does_not() {
+    let project = shop();
+    token(&project, "--operator");
+    let server = Server::start(&project, "");
+    let mut late = connect(&server, &head("POST /mcp", "Content-Length: 2\r\n"));
+    // Time for a server that does not wait for the body to have answered.
+    std::thread::sleep(Duration::from_millis(200));
+    drop(late.write_all(format!("{{}}{}", head("GET /ready", "Connection: close\r\n")).as_bytes()));
+    let answers = until_closed(late);
+    let (refusal, next) = answers.split_once("HTTP/1.1 200").unwrap_or((&answers, ""));
+    assert!(refusal.contains("401") && refusal.contains("connection: close") == next.is_empty(), "{answers}");
+    for more in
+        ["Content-Length: 2\r\n", "Content-Length: 2\r\nExpect: 100-continue\r\n", "Content-Length: 9000000\r\n"]
+    {
+        assert_says(&until_closed(connect(&server, &head("POST /mcp", more))), &["401", "connection: close"]);
+    }
+}
+
+#[test]
+fn a_tenant_with_too_many_streams_open_holds_up_no_other_and_is_served_once_it_closes_one() {
+    let project = shop();
+    ["busy", "quiet"].iter().for_each(|name| add_tenant(&project, name));
+    let tokens = ["busy", "quiet"].map(|name| token(&project, &format!("--tenant {name} --actor clerk")));
+    let server = Server::start(&project, "--max-open-requests 2");
+    let [busy, quiet] = tokens.map(|token| server.user(&token));
+    let mut streams =
+        Vec::from([busy.in_a_session(), busy.in_a_session()].map(|session| session.begin("GET /mcp", "")));
+    let refusal = busy.ask("GET /api/me");
+    assert_eq!((refusal.status, refusal.header("retry-after"), quiet.status_on_mcp()), (429, "1", 200));
+    streams.pop();
+    eventually("room for a request", || (busy.status_on_mcp() == 200).then_some(()));
 }
 
 #[test]
@@ -92,5 +126,5 @@ fn a_server_that_is_told_to_stop_is_not_ready_ends_its_streams_and_finishes_its_
     server.anyone().ask("GET /health").is(200);
     under_way.write_all(body.as_bytes()).unwrap();
     assert_says(&until_closed(under_way), &["201 Created", "late"]);
-    assert_eq!(crate::support::eventually("the exit", || server.process.try_wait().unwrap()).code(), Some(0));
+    assert_eq!(eventually("the exit", || server.process.try_wait().unwrap()).code(), Some(0));
 }

@@ -4,6 +4,8 @@ mod environments;
 mod events;
 mod first_token;
 mod hosting;
+#[cfg(unix)]
+mod hosts;
 mod isolation;
 mod issuer;
 mod journal;

@@ -19,6 +19,9 @@ pub struct HttpArguments {
     /// How long the requests that are under way may hold up the exit
     #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(0..=3600))]
     drain_timeout: u64,
+    /// How many requests and streams one tenant may have open on this host
+    #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    max_open_requests: u32,
     /// Take this issuer's JWTs as well as tokens
     #[arg(long, value_name = "URL", env = "STAGEHOST_OAUTH_ISSUER")]
     oauth_issuer: Option<String>,
@@ -64,6 +67,7 @@ impl HttpArguments {
             },
             shares_its_database: options.database().is_some(),
             request_timeout: Duration::from_secs(self.request_timeout),
+            most_open_requests: self.max_open_requests as usize,
             drain_timeout: Duration::from_secs(self.drain_timeout),
         }
     }

@@ -1,5 +1,6 @@
 //! Environments and snapshots. Nothing in a request is ever taken as a path.
 
+use std::io::BufReader;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -11,6 +12,7 @@ use super::request::Call;
 use super::route::{Needs, Nothing, Outcome, Route, Takes, answer, lines};
 use crate::http::Failure;
 
+const MAX_IMAGE_BYTES: usize = 256 << 20;
 const MOST_CHANGES: usize = 10_000;
 const DESCRIPTION: &str =
     "The environment: `name`, `kind`, `services`, `seq`, `isFrozen`, `isIsolated`, `origin`, `clock`.";
@@ -86,6 +88,11 @@ pub(super) fn routes() -> Vec<Route> {
         })
         .about("Write an environment or a snapshot as an image", "The bytes that `stagehost env export` writes.")
         .gives_lines(),
+        Route::new("POST /environments/{env}/import", "importEnvironment", import)
+            .about("Make this environment from an image, or from MCPSystem's export", WITH_WARNINGS)
+            .takes(Takes::File)
+            .up_to(MAX_IMAGE_BYTES)
+            .creates(),
     ]
 }
 
@@ -144,6 +151,7 @@ fn create(call: &Call, New { name, template, template_text, from, at, seed }: Ne
     let start = match (&template, &template_text, &from, at) {
         (None, None, None, None) => Start::Empty,
         (Some(id), None, None, None) => Start::Template(built_in(id)?),
+        (None, Some(text), None, None) => Start::Text(text),
         (None, None, Some(from), at) => Start::Copy(from, at),
         _ => return Err(Failure::bad_request("Give one of template, templateText and from. Only from takes at.")),
     };
@@ -157,6 +165,11 @@ fn built_in(typed: &str) -> Result<&'static str, Failure> {
         let ids = Vec::from_iter(Environments::built_in_templates()).join(", ");
         Failure::bad_request(format!("Argument \"template\" is one of {ids}. Send any other as templateText."))
     })
+}
+
+fn import(call: &Call, _: Nothing) -> Outcome {
+    let upload = call.upload.as_ref().ok_or_else(|| Failure::bad_request("Send the image as the body."))?;
+    made(call, &call.env, call.environments()?.import_from(&call.env, "upload", BufReader::new(upload))?)
 }
 
 fn made(call: &Call, name: &str, warnings: Vec<Problem>) -> Outcome {

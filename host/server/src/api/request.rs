@@ -30,7 +30,6 @@ pub(super) struct Call {
     pub tenant: Option<String>,
     /// The environment or snapshot in its path, or empty.
     pub env: String,
-    #[allow(dead_code, reason = "no route takes a file yet")]
     pub upload: Option<File>,
     pub permit: Option<Permit>,
 }

@@ -94,10 +94,10 @@ impl Route {
         let (method, path) = line.split_once(' ').expect("a route's line has a method and a path");
         let method: Method = method.parse().expect("a route's method is a word");
         let generator = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true).into_generator();
-        let handler = move |call, arguments| match serde_json::from_value(arguments) {
+        let handler = move |call, arguments: Value| match serde_path_to_error::deserialize(arguments) {
             Ok(arguments) => handler(call, arguments).boxed(),
             Err(error) => {
-                std::future::ready(Err(Failure::bad_request(format!("An argument is wrong: {error}.")))).boxed()
+                std::future::ready(Err(Failure::bad_request(format!("An argument is wrong. {error}.")))).boxed()
             }
         };
         Self {

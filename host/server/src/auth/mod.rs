@@ -62,6 +62,10 @@ pub(crate) async fn authenticate(State(served): State<Arc<Served>>, mut request:
         Ok(caller) => caller,
         Err(failure) => return refuse(failure),
     };
+    let place = match caller.access.tenant().map(|tenant| served.occupancy.enter(tenant)).transpose() {
+        Ok(place) => place,
+        Err(failure) => return refuse(failure),
+    };
     request.extensions_mut().insert(caller);
     let lapse = || until_it_lapses(served.clone(), token.clone());
     let watch = |body: axum::body::Body| bodies::until(body, lapse());
@@ -70,7 +74,7 @@ pub(crate) async fn authenticate(State(served): State<Arc<Served>>, mut request:
         response = next.run(request.map(watch)) => response,
         Err(failure) = lapse() => refuse(failure),
     };
-    response.map(|body| if body.size_hint().exact().is_some() { body } else { watch(body) })
+    response.map(|body| if body.size_hint().exact().is_some() { body } else { bodies::holding(watch(body), place) })
 }
 
 async fn identify(served: &Served, token: Option<&str>) -> Result<Caller, Failure> {

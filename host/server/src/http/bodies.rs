@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::io::Write;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use http::StatusCode;
 use http_body_util::BodyExt;
 use hyper::body::{Frame, SizeHint};
+use parking_lot::Mutex;
 use tokio::time::{Instant, Sleep, sleep};
 
 use super::Failure;
@@ -22,6 +24,9 @@ const SLOWEST_BYTES_A_SECOND: f64 = 8_192.0;
 /// However fast a client has been, it may not fall silent for longer.
 pub(crate) const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
+/// How much of a refused request is read so that its connection can be used again, and for how long.
+const LEFTOVER: (u64, Duration) = (1 << 20, Duration::from_secs(1));
+
 type NextFrame = Poll<Option<Result<Frame<Bytes>, axum::Error>>>;
 
 /// A body whose frames pass through a function.
@@ -29,6 +34,9 @@ struct Watched<F> {
     body: Body,
     poll: F,
 }
+
+/// A request's body, which comes back if its route does not read all of it.
+pub(super) struct Lent(Arc<Mutex<Body>>);
 
 /// `None` if it is larger than a message may be.
 pub(crate) async fn read_up_to_the_limit(body: Body) -> Result<Option<Bytes>, Failure> {
@@ -97,7 +105,15 @@ pub(crate) fn until(body: Body, end: impl Future<Output = Result<(), Failure>> +
     })
 }
 
-/// Runs `step` before each frame is passed on, and keeps it until the body is dropped.
+/// Keeps `kept` until the body is dropped.
+pub(crate) fn holding(body: Body, kept: impl Send + Unpin + 'static) -> Body {
+    watched(body, move |body, context| {
+        let _captured = &kept;
+        body.poll_frame(context)
+    })
+}
+
+/// Runs `step` before each frame is passed on.
 pub(super) fn before_each_frame(body: Body, step: impl Fn() -> Result<(), Failure> + Send + Unpin + 'static) -> Body {
     watched(body, move |body, context| {
         let frame = ready!(body.poll_frame(context));
@@ -114,6 +130,54 @@ fn watched(
 
 fn failed(failure: Failure) -> NextFrame {
     Poll::Ready(Some(Err(axum::Error::new(failure))))
+}
+
+impl Lent {
+    pub(super) fn of(body: Body) -> (Self, Body) {
+        let shared = Arc::new(Mutex::new(body));
+        (Self(shared.clone()), Body::new(Self(shared)))
+    }
+
+    /// Says whether the next request can follow on the connection. `is_on_its_way` is false if the client waits to be
+    /// asked for the body.
+    pub(super) async fn finish(self, is_on_its_way: bool) -> bool {
+        let Some(mut body) = Arc::into_inner(self.0).map(Mutex::into_inner).filter(|body| !body.is_end_stream()) else {
+            return true;
+        };
+        let discard = async {
+            let mut length = 0;
+            while body.size_hint().lower().saturating_add(length) <= LEFTOVER.0 {
+                match next_chunk(&mut body).await {
+                    Ok(Some(chunk)) => length += chunk.len() as u64,
+                    ended => return ended.is_ok(),
+                }
+            }
+            false
+        };
+        is_on_its_way && tokio::time::timeout(LEFTOVER.1, discard).await.unwrap_or(false)
+    }
+}
+
+impl HttpBody for Lent {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> NextFrame {
+        let mut body = self.0.lock();
+        let frame = ready!(Pin::new(&mut *body).poll_frame(context));
+        if frame.is_none() {
+            *body = Body::empty();
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.lock().is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.lock().size_hint()
+    }
 }
 
 impl<F: FnMut(Pin<&mut Body>, &mut Context<'_>) -> NextFrame + Unpin> HttpBody for Watched<F> {

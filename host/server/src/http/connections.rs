@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Body;
+use http::HeaderValue;
+use http::header::{CONNECTION, EXPECT};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -20,7 +22,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
-use super::bodies::{self, LONGEST_SILENCE};
+use super::bodies::{self, LONGEST_SILENCE, Lent};
 
 /// With the request line.
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -81,12 +83,18 @@ async fn serve(stream: TcpStream, routes: Router, patience: Duration, mut stop: 
     let answer = |mut request: http::Request<Incoming>| {
         let exchange = Exchange::begin(&progress);
         request.extensions_mut().insert(ReachedAt(here.ip().to_canonical()));
-        let response = routes.call(request.map(|body| bodies::paced(Body::new(body), patience)));
-        let keep = move || {
-            let _until_the_body_is_dropped = &exchange;
-            Ok(())
-        };
-        async move { Ok::<_, Infallible>(response.await?.map(|body| bodies::before_each_frame(body, keep))) }
+        let is_on_its_way = !request.headers().contains_key(EXPECT);
+        let (parts, body) = request.into_parts();
+        let (lent, body) = Lent::of(bodies::paced(Body::new(body), patience));
+        let response = routes.call(http::Request::from_parts(parts, body));
+        async move {
+            let mut response = response.await?;
+            // Hyper would close the connection unannounced, under the client's next request.
+            if !lent.finish(is_on_its_way).await {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response.map(|body| bodies::holding(body, exchange)))
+        }
     };
     let mut settings = http1::Builder::new();
     // Hyper's own limit on headers would count the time in which a connection is idle.

@@ -4,6 +4,7 @@ pub(crate) mod bodies;
 mod connections;
 mod failure;
 mod mcp;
+mod occupancy;
 mod origins;
 mod probes;
 mod sessions;
@@ -31,6 +32,7 @@ pub(crate) use failure::{Failure, json};
 use crate::auth::{self, Acting, Caller, METADATA_PATH, OAuth, OAuthOptions};
 use crate::{api, services, telemetry};
 use connections::ReachedAt;
+use occupancy::Occupancy;
 use origins::Origins;
 use sessions::Sessions;
 
@@ -50,6 +52,8 @@ pub struct HttpOptions {
     pub request_timeout: Duration,
     /// For the requests that are under way when it stops.
     pub drain_timeout: Duration,
+    /// For each tenant.
+    pub most_open_requests: usize,
 }
 
 pub struct HttpServer {
@@ -66,6 +70,7 @@ pub(crate) struct Served {
     pub own_access: Access,
     pub origins: Origins,
     pub oauth: Option<OAuth>,
+    pub occupancy: Occupancy,
     pub stopping: watch::Sender<bool>,
     /// Once set it stays, whatever becomes of the database.
     needs_tokens: AtomicBool,
@@ -105,6 +110,7 @@ impl HttpServer {
             sessions: Sessions::new(hosting.clone(), options.shares_its_database, workers.clone()),
             mcp: mcp::transport(workers, stopping.clone()),
             offer: ConnectionOptions::default(),
+            occupancy: Occupancy::new(options.most_open_requests),
             hosting,
             options,
             origins,
@@ -218,6 +224,7 @@ impl Served {
             tokio::time::sleep(TIDYING_INTERVAL).await;
             let tidy = || {
                 self.sessions.forget_idle();
+                self.occupancy.forget_the_empty();
                 self.hosting.forget_expired_sessions().and_then(|()| self.hosting.forget_dead_tokens())
             };
             if let Err(error) = on_a_thread(tidy).await {
