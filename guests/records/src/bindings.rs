@@ -131,17 +131,24 @@ fn update(records: &mut Records, args: &Args) -> Result<Value> {
 
 fn end(records: &mut Records, args: &Args) -> Result<Value> {
     let mut binding = records.get(KIND, args.text("id"))?;
-    let is_now = time_in(args, "end_date")?.is_none_or(|time| time::date(time) == records.today());
-    let has_run_out = last_moment(&binding).is_some_and(|last| last < records.now_ms());
-    if !has_run_out || args.filled("end_date").is_some() {
-        let until = args.filled("end_date").map_or_else(|| records.today(), str::to_owned);
+    time_in(args, "end_date")?;
+    end_on(records, &mut binding, args.filled("end_date"))?;
+    Ok(json!({ "ok": true, "id": binding.id, "valid_until": binding.spec["valid_until"] }))
+}
+
+/// Ends a binding on a date, or else now unless it has run out.
+pub fn end_on(records: &mut Records, binding: &mut Record, date: Option<&str>) -> Result<()> {
+    let is_now = date.and_then(time::parse).is_none_or(|time| time::date(time) == records.today());
+    let has_run_out = last_moment(binding).is_some_and(|last| last < records.now_ms());
+    if !has_run_out || date.is_some() {
+        let until = date.map_or_else(|| records.today(), str::to_owned);
         // `valid_until` counts its whole day, so the moment is kept beside it.
         binding.merge(json!({ "valid_until": until, "ended_at": if is_now { records.now() } else { String::new() } }));
-        let changes = records.save(&mut binding)?;
+        let changes = records.save(binding)?;
         let summary = format!("Ended Binding '{}' on {until}", binding.id);
-        records.log("binding.ended", &binding, summary, json!({ "changes": changes }))?;
+        records.log("binding.ended", binding, summary, json!({ "changes": changes }))?;
     }
-    Ok(json!({ "ok": true, "id": binding.id, "valid_until": binding.spec["valid_until"] }))
+    Ok(())
 }
 
 fn query(records: &mut Records, args: &Args) -> Result<Value> {

@@ -31,7 +31,7 @@ pub const SERVER: Server = Server {
         Tool::write(
             "transition_scope",
             "id: text, to_state: text",
-            "Moves a scope to a state. Closing it deactivates the consultants who were engaged for it.",
+            "Moves a scope to a state. Closing it closes its role slots and deactivates its consultants.",
             transition_scope,
         ),
     ],
@@ -50,6 +50,7 @@ fn transition_scope(records: &mut Records, args: &Args) -> Result<Value> {
     let mut answer = transition(records, &mut scope, args.text("to_state"), "scope")?;
     if records.machine(KIND)?.is_terminal(scope.state()) {
         answer["auto_deactivated_consultants"] = deactivate_consultants(records, &scope)?.into();
+        crate::team::slots::close_those_of(records, &scope)?;
     }
     Ok(answer)
 }

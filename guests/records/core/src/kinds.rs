@@ -46,6 +46,11 @@ impl Machine {
         texts_in(&self.spec["terminal"]).contains(&state) || (self.has(state) && self.targets(state).is_empty())
     }
 
+    pub fn terminal_states(&self) -> Vec<&str> {
+        let states = self.spec["states"].as_object().into_iter().flatten();
+        states.map(|(state, _)| state.as_str()).filter(|state| self.is_terminal(state)).collect()
+    }
+
     /// A record in a state that the machine does not have may go to the initial one, and so is not stuck.
     pub fn targets(&self, state: &str) -> Vec<&str> {
         if !self.has(state) {

@@ -32,7 +32,7 @@ impl Records {
     }
 
     /// The folder that a record belongs in, given its kind, state and time.
-    pub(crate) fn folder_of(&self, record: &Record) -> Result<String> {
+    pub fn folder_of(&self, record: &Record) -> Result<String> {
         let (layout, kind) = (&self.settings()?.layout, record.kind.as_str());
         let folder = match layout["directories"][kind].as_str() {
             Some(folder) => folder.to_owned(),

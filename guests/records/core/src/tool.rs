@@ -13,10 +13,10 @@ pub struct Server {
 }
 
 pub struct Tool {
-    name: &'static str,
+    pub name: &'static str,
     /// As [`input_schema`] reads it.
     signature: &'static str,
-    description: &'static str,
+    pub description: &'static str,
     effect: &'static str,
     is_destructive: bool,
     run: Run,

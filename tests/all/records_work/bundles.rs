@@ -1,0 +1,54 @@
+//! A member's way from one project to another.
+
+use serde_json::json;
+
+use super::team::staffed;
+use super::{Desk, record_text};
+
+const FOLDER: &str = "context/team-members/finn";
+const TARBALL: &str = "build/team/finn.tar.gz";
+
+fn exported(desk: &Desk) -> Vec<u8> {
+    assert_eq!(desk.ok("export_team_member", json!({ "slug": "finn" }))["path"], TARBALL);
+    std::fs::read(desk.project.path(TARBALL)).unwrap()
+}
+
+#[test]
+fn a_member_travels_without_private_or_sensitive_memory() {
+    let (from, to) = (staffed(), Desk::new());
+    let long = format!("knowledge/{}/größe.md", "a".repeat(120));
+    let files = [
+        ("private/diary.md", "x"),
+        ("journal/day.md", "x"),
+        ("knowledge/pay.md", "---\r\nsensitivity: PII\r\n---\r\n"),
+    ];
+    for (name, text) in files.into_iter().chain([(long.as_str(), "Kept.")]) {
+        from.project.write(&format!("{FOLDER}/{name}"), text);
+    }
+    to.project.write(TARBALL, exported(&from));
+    assert_eq!(to.ok("import_team_member", json!({ "tarball_path": TARBALL }))["id"], "TEAMMEMBER-finn");
+    assert_eq!(to.project.read(&format!("{FOLDER}/{long}")), "Kept.");
+    assert!(files.iter().all(|(name, _)| !to.project.path(&format!("{FOLDER}/{name}")).exists()));
+    assert_eq!(to.ok("get_team_member", json!({ "id": "finn" }))["default_seniority"], "senior");
+    to.refused("import_team_member", json!({ "tarball_path": TARBALL }), "already exists");
+    from.ok("update_team_member", json!({ "id": "finn", "exportable": false }));
+    from.refused("export_team_member", json!({ "slug": "finn" }), "not exportable");
+}
+
+#[test]
+fn a_tarball_that_is_damaged_or_holds_another_record_changes_nothing() {
+    let (from, to) = (staffed(), Desk::new());
+    let (whole, mut random) = (exported(&from), fastrand::Rng::with_seed(7));
+    for _ in 0..10 {
+        let mut damaged = whole.clone();
+        damaged[random.usize(10..whole.len())] ^= 0x55;
+        damaged.truncate(random.usize(whole.len() / 2..=whole.len()));
+        to.project.write(TARBALL, damaged);
+        to.refused("import_team_member", json!({ "tarball_path": TARBALL }), "not a usable .tar.gz");
+    }
+    let closed = record_text("WorkItem", "BACK-gated", &json!({ "title": "T", "state": "done" }));
+    from.project.write(&format!("{FOLDER}/knowledge/item.md"), closed);
+    to.project.write(TARBALL, exported(&from));
+    to.refused("import_team_member", json!({ "tarball_path": TARBALL }), "is a record");
+    assert!(!to.project.path(FOLDER).exists());
+}
