@@ -34,7 +34,8 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     let release = match arguments.rollback {
         Some(to) => hosting.roll_back(tenant, to, options.actor())?,
         None => {
-            let bundle = Bundle::of_folder(arguments.folder.as_ref().unwrap_or(&options.project))?;
+            let folder = arguments.folder.as_ref().unwrap_or(&options.project);
+            let bundle = Bundle::of_folder(folder, hosting.installation().built_ins)?;
             let Deployed { release, is_new, warnings } = hosting.deploy(tenant, bundle, options.actor())?;
             warnings.iter().for_each(tell);
             if !is_new {

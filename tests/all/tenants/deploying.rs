@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::{Tenant, assert_fails, is_on_disk};
 use crate::support::{Client, Output, Project, assert_says, eventually, guest};
 
-const FILES: &str = "[files]\nread = [\".\"]\nwrite = [\"data\"]\n";
+const FILES: &str = "[files]\nread = [\".\", \"./prices/\"]\nwrite = [\"data\"]\n";
 
 fn text_of(client: &Client, path: &str) -> Value {
     client.call("probe-read-file", json!({ "path": path })).ok()["text"].take()
@@ -14,15 +14,19 @@ fn a_deployment_runs_with_no_project_folder_and_keeps_its_writes_in_its_store() 
     let (host, project) = (Project::new(), Project::with_probe(FILES));
     project.slice("leave/ask", "role: clerk\nthen: asked").write("stagehost.toml", "[actors.ann]\nroles = [\"clerk\"]");
     project.write("data/start.txt", "first").write("context/notes/.hidden", "kept").write("notes.txt", "not carried");
-    project.write(".env", "TOKEN=from-the-dotenv").write("data/.env", "TOKEN=from-the-dotenv");
+    project
+        .write("prices/today.txt", "granted")
+        .write(".env", "TOKEN=from-the-dotenv")
+        .write("data/.env", "TOKEN=from-the-dotenv");
     let tenant = Tenant::create(&host, "acme", &[]);
     assert_says(&tenant.deploy(&project).success().stdout, &["release 1"]);
     drop(project);
 
     let client = Client::connect(&mut tenant.command(&["serve", "--actor", "ann"]));
     assert_eq!(client.complete("one", "ask", json!({})).ok()["status"], "completed");
-    let read = ["data/start.txt", "context/notes/.hidden", "notes.txt"].map(|path| text_of(&client, path));
-    assert_eq!(read, [json!("first"), json!("kept"), json!(null)]);
+    let read =
+        ["data/start.txt", "context/notes/.hidden", "prices/today.txt", "notes.txt"].map(|path| text_of(&client, path));
+    assert_eq!(read, [json!("first"), json!("kept"), json!("granted"), json!(null)]);
     client.call("probe-write-file", json!({ "path": "data/start.txt", "text": "second" })).ok();
     drop(client);
     assert!(!is_on_disk(&host, "from-the-dotenv"));
@@ -90,6 +94,19 @@ fn default_starts_from_the_deployed_template() {
         .deploy(project.write("stagehost.toml", "template = \"own/company.toml\"").write("own/company.toml", live))
         .success();
     assert_eq!(tenant.run(&["env", "list", "--json"]).success().json()[0]["services"], json!(["jira"]));
+}
+
+#[test]
+fn records_start_from_the_deployed_context_and_outlast_a_deploy() {
+    let (host, project) = (Project::new(), Project::new());
+    let tenant = Tenant::create(&host, "acme", &[]);
+    std::fs::create_dir(project.path("context")).unwrap();
+    assert_eq!(tenant.deploy(&project).success().stderr, "");
+    let client = tenant.serve();
+    client.call("create_workitem", json!({ "title": "Mend the roof" })).ok();
+    tenant.deploy(project.slice("leave/ask", "role: any\nthen: asked")).success();
+    assert_says(&tenant.call("query_workitems", json!({})).text, &["Mend the roof"]);
+    assert!(!host.path("context").exists() && project.path("context").read_dir().unwrap().next().is_none());
 }
 
 #[test]

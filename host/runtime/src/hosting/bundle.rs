@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use stagehost_store::{Digest, encode};
 
 use crate::project::{carried, is_never_carried, read_bytes};
-use crate::{Error, Result};
+use crate::{BuiltIn, Error, Result};
 
 pub const MAX_BUNDLE_BYTES: u64 = 256 << 20;
 const MAX_PATHS: usize = 100_000;
@@ -34,12 +34,12 @@ pub(super) struct Index {
 }
 
 impl Bundle {
-    pub fn of_folder(root: &Path) -> Result<Self> {
+    pub fn of_folder(root: &Path, built_ins: &[BuiltIn]) -> Result<Self> {
         if !root.is_dir() {
             return Err(Error::Setup(format!("{} is not a folder. Name a project with --project.", root.display())));
         }
         let (mut bundle, wrong) = (Self::default(), |problem: crate::Problem| Error::Setup(problem.to_string()));
-        for path in carried(root).map_err(wrong)? {
+        for path in carried(root, built_ins).map_err(wrong)? {
             let names: Vec<_> = path.iter().map(|name| name.to_string_lossy()).filter(|name| name != ".").collect();
             let name = names.join("/");
             if root.join(&path).is_dir() {

@@ -61,7 +61,7 @@ impl Provision {
             (name.clone(), Server::new(name, launch, account.control.installation.reactor.clone()))
         };
         let servers = Arc::new(project.settings.servers.iter().map(server).collect());
-        let local = Local { folder: Arc::new(project.folder(&root)), variables, servers };
+        let local = Local { folder: Arc::new(project.folder(&root).fixed()), variables, servers };
         let (servers, template) = (project.settings.servers, project.settings.template);
         Ok(Self {
             root,

@@ -1,13 +1,16 @@
 //! The part of a project that a tenant's deployment carries, and how such a project is read.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use stagehost_process::Problem;
+use stagehost_sandbox::grants::Grants;
 
 use super::settings::{DOTENV, LEGACY_SETTINGS, SETTINGS};
-use super::{Project, STATE, Settings, connectors, files_under};
+use super::{Connector, Project, STATE, Settings, connectors, files_under, parse_grants};
+use crate::BuiltIn;
 
-/// Carried whole, with their hidden files.
+/// Carried whole, with their hidden files, as is whatever else a component is granted.
 const FOLDERS: [&str; 2] = ["data", "context"];
 
 impl Project {
@@ -18,12 +21,13 @@ impl Project {
 }
 
 /// The files and the folders to carry, from `root`. Links are followed, unless they lead to what is never carried.
-pub(crate) fn carried(root: &Path) -> Result<Vec<PathBuf>, Problem> {
+pub(crate) fn carried(root: &Path, built_ins: &[BuiltIn]) -> Result<Vec<PathBuf>, Problem> {
     let settings = confined_settings(root)?;
     let mut paths: Vec<PathBuf> = files_under(&root.join(&settings.skills)).chain(connectors::files(root)).collect();
     let named = [SETTINGS, LEGACY_SETTINGS].into_iter().chain(settings.template.as_deref());
     paths.extend(named.map(|name| root.join(name)).filter(|path| path.is_file()));
-    for folder in FOLDERS.iter().map(|name| root.join(name)).filter(|folder| folder.is_dir()) {
+    let whole: BTreeSet<_> = granted(root, built_ins).chain(FOLDERS.map(PathBuf::from)).collect();
+    for folder in whole.iter().map(|path| root.join(path)).filter(|path| path.exists()) {
         let is_wanted = |entry: &walkdir::DirEntry| !is_never_carried(&entry.file_name().to_string_lossy());
         for entry in walkdir::WalkDir::new(&folder).follow_links(true).into_iter().filter_entry(is_wanted) {
             let shown = |error: &walkdir::Error| error.path().unwrap_or(&folder).display().to_string();
@@ -35,6 +39,20 @@ pub(crate) fn carried(root: &Path) -> Result<Vec<PathBuf>, Problem> {
     let is_private = |real: PathBuf| private.iter().flatten().any(|private| real.starts_with(private));
     paths.retain(|path| !path.canonicalize().is_ok_and(is_private));
     Ok(paths.iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned())).collect())
+}
+
+/// The paths in the project that its components may open. A grant of all of it counts for nothing.
+fn granted(root: &Path, built_ins: &[BuiltIn]) -> impl Iterator<Item = PathBuf> {
+    let of_built_ins = built_ins.iter().filter_map(|built_in| parse_grants(built_in.name, built_in.grants).ok());
+    let of_the_project = connectors::read(root, &mut Vec::new()).into_iter().filter_map(|(_, it)| match it {
+        Connector::DropIn(drop_in) => drop_in.grants,
+        Connector::Grants { grants, .. } => serde_json::from_value::<Grants>(grants?).ok(),
+    });
+    let all = of_built_ins.chain(of_the_project).map(|grants| grants.files);
+    let in_use = all.filter(|files| files.required.iter().all(|name| root.join(name).is_dir()));
+    let paths = in_use.flat_map(|files| files.read.into_iter().chain(files.write));
+    let paths = paths.filter(|path| stays_inside(path) && !path.split('/').any(is_never_carried));
+    paths.map(PathBuf::from).filter(|path| path.components().any(|part| part != Component::CurDir))
 }
 
 /// Secrets, state, and what tools leave behind.

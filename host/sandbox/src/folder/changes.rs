@@ -88,7 +88,10 @@ impl Folder {
             Some(folder) => {
                 let is_allowed = &|real: &_| self.check_real((None, real), Access::Read, denied).is_ok();
                 let ground = Ground { folder, real: self.real(&place.path), prefix: &prefix, selection, is_allowed };
-                survey.refresh(&ground, known.is_empty())?;
+                match self.is_fixed {
+                    true => survey.take_once(&ground)?,
+                    false => survey.refresh(&ground, known.is_empty())?,
+                }
             }
             None => survey = Survey::new(),
         }

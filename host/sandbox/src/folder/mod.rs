@@ -35,12 +35,18 @@ pub struct Folder {
     /// With their links resolved once, since every read is checked against them.
     private: Vec<PathBuf>,
     surveys: changes::Surveys,
+    is_fixed: bool,
 }
 
 impl Folder {
     pub fn new(project: &Path, lock: PathBuf, reserved: Reserved) -> Self {
         let private = reserved.really_private(project);
-        Self { project: project.to_owned(), lock, private, reserved, surveys: Default::default() }
+        Self { project: project.to_owned(), lock, private, reserved, surveys: Default::default(), is_fixed: false }
+    }
+
+    /// For one whose files never change, so that none of the system's few watchers is spent on it.
+    pub fn fixed(self) -> Self {
+        Self { is_fixed: true, ..self }
     }
 
     pub(crate) fn project(&self) -> &Path {

@@ -67,6 +67,10 @@ impl Survey {
         refreshed.inspect_err(|_| self.watcher = None)
     }
 
+    pub(super) fn take_once(&mut self, ground: &Ground<'_>) -> io::Result<()> {
+        if self.files.is_empty() { self.walk(ground, "") } else { Ok(()) }
+    }
+
     fn update(&mut self, ground: &Ground<'_>, path: &str) -> io::Result<()> {
         if !ground.selection.enters(path) {
             return Ok(());
