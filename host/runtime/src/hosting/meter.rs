@@ -138,7 +138,7 @@ impl State {
     fn check_storage(&self, more: u64) -> Result<(), OverQuota> {
         let Some(quota) = self.quotas.storage.filter(|quota| self.stored_bytes + more > quota.0) else { return Ok(()) };
         let message = format!(
-            "This tenant has no room left in its storage quota of {quota}. Delete or prune environments, or have the quota raised."
+            "This tenant has no room left in its storage quota of {quota}. Delete environments, or ask the operator to prune them or to raise it."
         );
         Err(OverQuota { quota: "storage", message, retry_after: UNTIL_SOMETHING_IS_DELETED })
     }

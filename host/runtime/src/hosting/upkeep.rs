@@ -9,7 +9,7 @@ use stagehost_store::{Durability, Scan, Writes};
 
 use super::control::{keys, stored, unwrap};
 use super::provision::unpacked;
-use super::releases::History;
+use super::releases::{History, Release};
 use super::{Hosting, meter};
 use crate::{Error, Result, real_time};
 
@@ -19,6 +19,8 @@ const IDLE: Duration = Duration::from_secs(60);
 const STRAGGLING_MS: i64 = 10 * 60 * 1_000;
 /// Longer than any call that still reads an earlier release's files.
 const LONGEST_USE: Duration = Duration::from_secs(2 * 60 * 60);
+/// Longer than it takes to hear of a release whose files another process has just unpacked.
+const NEWS: Duration = Duration::from_secs(5 * 60);
 
 type Chore = fn(&Hosting) -> Result<()>;
 
@@ -106,17 +108,29 @@ impl Hosting {
         let view = self.control.view()?;
         // One that is merely unknown may belong to another database that is used from this folder.
         let tombstone = view.get(&format!("{}{id}", keys::DELETED))?.or(view.get(&format!("{}{id}", keys::SWEPT))?);
-        let current = History::of(&id, &*view)?.releases.pop();
+        let History { releases, .. } = History::of(&id, &*view)?;
         drop(view);
         if tombstone.is_some() {
             drop(std::fs::remove_dir_all(of_a_tenant));
-        } else if let Some(current) = current.filter(|it| real_time() - it.at > LONGEST_USE.as_millis() as i64) {
+        } else {
             let age = |folder: &Path| folder.metadata().ok()?.modified().ok()?.elapsed().ok();
-            let is_spent =
-                |folder: &Path| !folder.ends_with(current.digest.as_str()) && age(folder) > Some(LONGEST_USE);
-            entries(of_a_tenant).filter(|folder| is_spent(folder)).for_each(|it| drop(std::fs::remove_dir_all(it)));
+            for folder in entries(of_a_tenant) {
+                let name = folder.file_name().unwrap_or_default().to_string_lossy();
+                if is_spent((&name, age(&folder).unwrap_or_default()), &releases, real_time()) {
+                    drop(std::fs::remove_dir_all(&folder));
+                }
+            }
         }
         Ok(())
+    }
+}
+
+/// Whether no call can need an unpacked folder any more. One whose name begins with a dot is scratch.
+fn is_spent((name, age): (&str, Duration), releases: &[Release], now: i64) -> bool {
+    match releases.iter().rposition(|release| release.digest.as_str() == name) {
+        Some(last_run) => releases.get(last_run + 1).is_some_and(|next| now - next.at > LONGEST_USE.as_millis() as i64),
+        None if name.starts_with('.') => age > LONGEST_USE,
+        None => age > NEWS && releases.first().is_some_and(|oldest| now - oldest.at > NEWS.as_millis() as i64),
     }
 }
 
@@ -127,4 +141,22 @@ fn entries(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
 /// Tries them all, so that one which fails holds up no other.
 fn last_failure(outcomes: impl Iterator<Item = Result<()>>) -> Result<()> {
     outcomes.filter_map(Result::err).last().map_or(Ok(()), Err)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_goes_two_hours_after_its_own_release_was_replaced() {
+        const HOUR: i64 = 3_600_000;
+        let release = |(name, hour): (&str, i64)| {
+            let (digest, by) = (name.to_owned().into(), String::new());
+            Release { number: 1, digest, at: hour * HOUR, by, files: 0, bytes: 0, rollback_to: None }
+        };
+        let releases = [("back", 0), ("old", 1), ("recent", 2), ("back", 9)].map(release);
+        let names = ["back", "old", "recent", "dropped", ".scratch"];
+        let spent = names.map(|name| is_spent((name, Duration::from_secs(3_600)), &releases, 10 * HOUR));
+        assert_eq!(spent, [false, true, false, true, false]);
+    }
 }
