@@ -14,6 +14,7 @@ const TARGET: &str = "wasm32-wasip2";
 /// Names a folder of `guest_NAME.wasm` files, which are then embedded as they are.
 const PREBUILT: &str = "STAGEHOST_PREBUILT_GUESTS";
 const EXAMPLE: &str = "skills/refund";
+const RECORD_DEFAULTS: &str = "guests/records/core/defaults";
 const INPUTS: [&str; 7] = ["guests", "replicas", "tests/guests", "wit", "Cargo.toml", "Cargo.lock", EXAMPLE];
 
 fn main() -> ExitCode {
@@ -52,7 +53,8 @@ fn run() -> Result<()> {
     }
 
     fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &replicas, &root, &out))?;
-    fs::write(out.join("example.rs"), example_table(&root)?)?;
+    fs::write(out.join("example.rs"), files_table(&root, EXAMPLE)?)?;
+    fs::write(out.join("records.rs"), files_table(&root.join(RECORD_DEFAULTS), "context")?)?;
     fs::write(out.join("scaffolds.rs"), scaffolds::scaffolds_table(&root)?)?;
     println!("cargo:rustc-env=STAGEHOST_TEST_GUESTS={}", out.display());
     Ok(())
@@ -111,8 +113,8 @@ fn built_ins_table(guests: &[String], replicas: &[String], root: &Path, out: &Pa
     }))
 }
 
-fn example_table(root: &Path) -> Result<String> {
-    let files = files_under(root, EXAMPLE)?;
+fn files_table(root: &Path, folder: &str) -> Result<String> {
+    let files = files_under(root, folder)?;
     Ok(table(files.iter().map(|file| format!("({file:?}, include_str!({:?}))", root.join(file)))))
 }
 

@@ -16,15 +16,27 @@ pub struct Arguments {
     /// Where to start it. A folder that is a project already gets no example
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
+    /// Start context/ for work items, decisions and other records, in place of the example
+    #[arg(long)]
+    records: bool,
 }
 
 pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
     let root = std::path::absolute(options.project.join(arguments.folder.as_deref().unwrap_or(Path::new(""))))?;
     let root: PathBuf = root.components().collect();
-    if PARTS_OF_A_PROJECT.iter().any(|part| root.join(part).exists()) {
+    let unwritable = || format!("{} cannot be written", root.display());
+    if arguments.records && root.join("context").is_dir() {
+        tell(format_args!("{} has context/ already, which is left as it is.", root.display()));
+    } else if arguments.records {
+        example::write_records(&root).with_context(unwritable)?;
+        tell(format_args!(
+            "Started context/ in {}, with schemas, state machines and settings to edit.",
+            root.display()
+        ));
+    } else if PARTS_OF_A_PROJECT.iter().any(|part| root.join(part).exists()) {
         tell(format_args!("{} is a project already, and is left as it is.", root.display()));
     } else {
-        let made = example::write(&root).with_context(|| format!("{} cannot be written", root.display()))?;
+        let made = example::write(&root).with_context(unwritable)?;
         tell(format_args!(
             "Started a project in {}, with an example process:\n  {}",
             root.display(),

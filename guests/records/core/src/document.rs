@@ -138,4 +138,33 @@ mod tests {
         let line = |from, to| read("a.md", FILE.replace(from, to).as_bytes()).unwrap_err().line;
         assert_eq!([line("Old", "[a]"), line("Old", "a: b"), line("/v1", "/v9"), line("1\n---", "1")], [7, 7, 2, 1]);
     }
+
+    #[test]
+    #[ignore = "needs ../shared"]
+    fn changing_any_field_of_any_sample_leaves_every_other_line_as_it_was() {
+        let mut waiting =
+            vec![std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/samples/records")];
+        let mut records = 0;
+        while let Some(path) = waiting.pop() {
+            waiting.extend(std::fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+            let text = std::fs::read_to_string(&path).ok().filter(|_| path.extension().is_some_and(|it| it == "md"));
+            let Some(text) = text else { continue };
+            let record = read("a.md", text.as_bytes()).unwrap().unwrap();
+            for field in record.spec.as_object().unwrap().keys() {
+                let key = format!("\n  {field}:");
+                let start =
+                    text.find("\nspec:").map(|spec| spec + text[spec..].find(&key).unwrap() + key.len()).unwrap();
+                let goes_on =
+                    |line: &&str| line.starts_with("   ") || line.starts_with("  - ") || line.trim().is_empty();
+                let mut lines = text[start..].split_inclusive('\n');
+                let value = lines.next().unwrap().to_owned() + &lines.take_while(goes_on).collect::<String>();
+                let mut changed = record.clone();
+                changed.set(field, 7);
+                let expected = [&text[..start], " 7", &text[start + value.trim_end().len()..]].concat();
+                assert_eq!(rewrite(&text, &changed), Some(expected), "{field} of {}", path.display());
+            }
+            records += 1;
+        }
+        assert_eq!(records, 111);
+    }
 }

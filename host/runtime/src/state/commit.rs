@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
+use stagehost_sandbox::CACHE_FOLDER;
 use stagehost_store::{Digest, Durability, Entry, Lease, Origin, Status, Transaction, View, Writes, encode};
 
 use super::keys;
@@ -74,9 +75,9 @@ impl<'a> Commit<'a> {
         self.writes.insert(keys::CONDITIONS.to_owned(), Some(encode(&self.conditions)));
     }
 
-    /// Whether it changes anything but how far a reader has got.
+    /// Whether it changes anything but a cache, or how far a reader has got.
     pub(crate) fn is_a_write(&self) -> bool {
-        !self.writes.is_empty() && self.durability != Some(Durability::Lazy)
+        self.writes.keys().any(|key| !key.starts_with(CACHE_FOLDER)) && self.durability != Some(Durability::Lazy)
     }
 
     pub(crate) fn keep_blobs(&mut self, blobs: impl IntoIterator<Item = (Digest, Vec<u8>)>) -> Result<()> {

@@ -171,7 +171,7 @@ mod tests {
             let (wanted, mut found) = (term(&mut random), BTreeSet::new());
             let rows: Vec<_> = postings.of(&wanted).unwrap().iter().map(|posting| posting.row).collect();
             assert_eq!(rows, plain.iter().filter(|it| it.1 == wanted).map(|it| it.0).collect::<Vec<_>>());
-            postings.under(&wanted, &mut |rest, it| drop(found.insert((it.row, format!("{wanted}{rest}"))))).unwrap();
+            postings.under(&wanted, &mut |rest, it| found.extend([(it.row, format!("{wanted}{rest}"))])).unwrap();
             assert_eq!(found, plain.iter().filter(|it| it.1.starts_with(&wanted)).cloned().collect());
             assert_eq!(postings.rows(), plain.iter().map(|it| it.0).collect::<BTreeSet<_>>().len());
             assert!(postings.segments.len() < 16);
