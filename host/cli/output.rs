@@ -1,8 +1,11 @@
 //! What commands print. A reader that has gone, as in `stagehost log | head`, is no cause for a panic.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
+use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::logging;
@@ -43,6 +46,30 @@ pub fn one_line(text: &str, width: usize) -> String {
         line.push('…');
     }
     line
+}
+
+/// Writes to stdout for `-`. A file that is there already is replaced only by a whole one.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let unwritable = || format!("{} cannot be written", path.display());
+    let write_to = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        write(&mut out)?;
+        out.flush().with_context(unwritable)
+    };
+    if path == Path::new("-") {
+        return write_to(&mut io::stdout().lock());
+    }
+    let existing = path.metadata().ok();
+    // A pipe or a device is written to, and never replaced.
+    if existing.as_ref().is_some_and(|file| !file.is_file()) {
+        return write_to(&mut File::create(path).with_context(unwritable)?);
+    }
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
+    write_to(&mut file)?;
+    existing.map_or(Ok(()), |it| file.as_file().set_permissions(it.permissions())).with_context(unwritable)?;
+    file.as_file().sync_all().with_context(unwritable)?;
+    file.persist(path).map(drop).with_context(unwritable)
 }
 
 pub fn is_a_closed_pipe(error: &anyhow::Error) -> bool {

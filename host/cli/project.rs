@@ -8,6 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use stagehost_runtime::check::Workbench;
 use stagehost_runtime::hosting::Hosting;
+use stagehost_runtime::replay::Replayer;
 use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Environments, Host, Installation, OWNER};
 
 use crate::commands::tenant::COMPILE;
@@ -69,6 +70,10 @@ impl Options {
         };
         host.problems().iter().for_each(tell);
         Ok(host)
+    }
+
+    pub fn replayer_at(&self, root: &Path) -> Result<Replayer> {
+        Ok(Replayer::new(root, BUILT_INS, tokio::runtime::Handle::current())?)
     }
 
     pub fn environments(&self) -> Result<Environments> {

@@ -4,8 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use stagehost_runtime::{Key, Sort};
 
-use super::env::write_whole;
-use crate::output::{Answer, print};
+use crate::output::{Answer, print, write_whole};
 use crate::project::Options;
 
 #[derive(clap::Args)]

@@ -1,8 +1,12 @@
+use std::path::PathBuf;
+use std::time::Instant;
+
 use anyhow::{Result, bail};
 use serde_json::json;
 use stagehost_runtime::examples::{Outcome, Tested};
 
 use super::check::count;
+use super::replay::junit::{self, Case};
 use crate::output::{Answer, one_line, print, print_json, tell};
 use crate::project::Options;
 
@@ -17,11 +21,24 @@ pub struct Arguments {
     /// Also fail if there is a scenario that no example reached
     #[arg(long)]
     every_scenario: bool,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
 }
 
 pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
-    let show = |outcome: &Outcome| drop((!options.json).then(|| print(describe(outcome))));
-    let tested = options.workbench()?.test(&arguments.filters, show)?;
+    let (mut cases, mut began) = (Vec::new(), Instant::now());
+    let tested = options.workbench()?.test(&arguments.filters, |outcome| {
+        let (seconds, report) =
+            (std::mem::replace(&mut began, Instant::now()).elapsed().as_secs_f64(), describe(outcome));
+        drop((!options.json).then(|| print(&report)));
+        let (suite, name) = (outcome.process.clone(), outcome.name.clone());
+        cases.push(Case { suite, name, seconds, failure: (!outcome.passed).then_some(report), error: None });
+    })?;
+    if let Some(path) = &arguments.junit {
+        cases.extend(beside_the_examples(&tested, arguments.every_scenario));
+        junit::write(path, "stagehost test", &cases)?;
+    }
     let failed = tested.examples.iter().filter(|outcome| !outcome.passed).count();
     if options.json {
         print_json(&json!(tested), true)?
@@ -33,6 +50,23 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
         bail!("the examples in the files above have not run");
     }
     Ok(if failed == 0 && (tested.unreached.is_empty() || !arguments.every_scenario) { Answer::Yes } else { Answer::No })
+}
+
+/// The other reasons for the command to fail.
+fn beside_the_examples(tested: &Tested, wants_every_scenario: bool) -> impl Iterator<Item = Case> {
+    let unread = tested.problems.iter().map(|problem| Case {
+        suite: "files of examples".into(),
+        name: format!("{}:{}", problem.file, problem.line),
+        error: Some(problem.to_string()),
+        ..Case::default()
+    });
+    let unreached = tested.unreached.iter().filter(move |_| wants_every_scenario).map(|it| Case {
+        suite: "scenarios".into(),
+        name: format!("{}/{}, {}", it.process, it.slice, it.scenario),
+        failure: Some(format!("{}:{}: no example reached it.", it.file, it.line)),
+        ..Case::default()
+    });
+    unread.chain(unreached)
 }
 
 fn describe(outcome: &Outcome) -> String {

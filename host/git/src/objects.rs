@@ -10,6 +10,7 @@ use gix_object::{CommitRef, Kind, TagRef, TreeRef};
 use crate::{Error, Repository, Result, SHA1, invalid, parse_id};
 
 pub const MAX_OBJECT_BYTES: usize = 32 << 20;
+const OBJECTS: &str = "/objects/";
 
 /// Its document is a line with its kind, and for a commit its rank, followed by the content. It is not
 /// compressed, since compressors do not promise the same bytes from one version to the next.
@@ -37,6 +38,26 @@ pub struct Staged {
 }
 
 impl Staged {
+    /// From the documents of one repository's objects. `None` if there are none, or if one is no object.
+    pub fn of(documents: Vec<(String, Vec<u8>)>) -> Option<Self> {
+        let folder = format!("{}/", documents.first()?.0.rsplit_once(OBJECTS)?.0);
+        let object = |(key, document): (String, _)| {
+            Some((parse_id(key.rsplit_once(OBJECTS)?.1).ok()?, Arc::new(Object::decode(document)?)))
+        };
+        Some(Self { folder, objects: documents.into_iter().map(object).collect::<Option<_>>()? })
+    }
+
+    /// The documents that its objects would be stored as, under the keys that are wanted.
+    pub fn documents(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (String, Vec<u8>)> {
+        let keyed = self.objects.iter().map(|(id, object)| (format!("{}objects/{id}", self.folder), object));
+        keyed.filter(move |(key, _)| is_wanted(key)).map(|(key, object)| (key, object.encode()))
+    }
+
+    /// Whether an object is stored under `key`.
+    pub fn is_an_object(key: &str) -> bool {
+        key.starts_with(crate::FOLDER) && key.split('/').nth(3) == Some("objects")
+    }
+
     /// About as much as their documents would weigh.
     pub fn weight(&self) -> usize {
         const KEY_AND_HEADER: usize = 100;

@@ -17,6 +17,7 @@ use crate::conditions::Conditions;
 use crate::deployment::{Deployment, Manifest};
 use crate::host::{BEING_MADE, DEFAULT_ENVIRONMENT, Local, Shared};
 use crate::hosting::{Permit, Use};
+use crate::replay::Cues;
 use crate::state::{Commit, each_document, keys};
 
 /// The actor of entries that nobody called for.
@@ -42,6 +43,8 @@ pub struct Environment {
     pub(crate) origin: OnceLock<String>,
     /// What stands in for the outside, if it runs an example.
     pub(crate) script: OnceLock<Arc<crate::examples::Script>>,
+    /// What stands in for the clock, for chance and for the outside, if it is a replay's.
+    pub(crate) cues: OnceLock<Arc<Cues>>,
     /// The latest time that its virtual clock has been seen at, or 0 if its clock is the real one.
     virtual_time: AtomicI64,
     runs_changed: watch::Sender<()>,
@@ -63,6 +66,7 @@ impl Environment {
             head: AtomicU64::new(0),
             origin: OnceLock::new(),
             script: OnceLock::new(),
+            cues: OnceLock::new(),
             virtual_time: AtomicI64::new(0),
             runs_changed: watch::Sender::new(()),
             deployment_changed: watch::Sender::new(()),
@@ -108,6 +112,9 @@ impl Environment {
     }
 
     pub(crate) fn now(&self) -> i64 {
+        if let Some(cues) = self.cues.get() {
+            return cues.now();
+        }
         Some(self.virtual_time.load(Ordering::Relaxed)).filter(|time| *time > 0).unwrap_or_else(crate::real_time)
     }
 
@@ -124,9 +131,10 @@ impl Environment {
 
     /// Where the random bytes of the call `what` come from.
     pub(crate) fn seed_for(&self, what: impl FnOnce() -> String) -> Result<String> {
-        match self.has_a_virtual_clock() {
-            false => crate::new_seed(),
-            true => self.conditions(&*self.store.read()?)?.seed_for(what),
+        match (self.cues.get(), self.has_a_virtual_clock()) {
+            (Some(cues), _) => Ok(cues.seed()),
+            (None, false) => crate::new_seed(),
+            (None, true) => self.conditions(&*self.store.read()?)?.seed_for(what),
         }
     }
 

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stagehost_process::Kind;
 use stagehost_process::engine::{Engine, Progress, next_call};
-use stagehost_process::run::{Run, Stage};
+use stagehost_process::run::{Opening, Run, Stage};
+use stagehost_process::{Kind, Process};
 use stagehost_store::{Entry, Filter, Origin, Status};
 
 use crate::calls::{ComponentCall, Flight};
@@ -80,13 +80,17 @@ fn step(held: &Arc<Held>) -> Result<Next> {
     else {
         return held.release().map(|()| Next::Rest);
     };
-    // An actor who waits for a completion's jobs does not queue.
-    let is_awaited = opening.kind == Kind::Interface && opening.attempt.is_some();
-    if is_behind && !is_awaited {
+    if is_behind && !is_awaited(opening) {
         return held.release().map(|()| Next::Rest);
     }
-    if let Some(call) = next_call(&process, run, opening, now).filter(|_| !opening.has_expired(now)) {
-        if environment.shared.meter.as_ref().is_some_and(|meter| !meter.admit_job(is_awaited)) {
+    act(held, (&process, run, opening), now)
+}
+
+/// Does what an opening has due at the time `now`.
+pub(crate) fn act(held: &Arc<Held>, (process, run, opening): (&Process, &Run, &Opening), now: i64) -> Result<Next> {
+    let environment = &held.environment;
+    if let Some(call) = next_call(process, run, opening, now).filter(|_| !opening.has_expired(now)) {
+        if environment.shared.meter.as_ref().is_some_and(|meter| !meter.admit_job(is_awaited(opening))) {
             return held.release().map(|()| Next::Rest);
         }
         return Flight::for_job(held, (run, opening), call, now)?.run().map(|(_, next)| next);
@@ -109,6 +113,11 @@ fn step(held: &Arc<Held>) -> Result<Next> {
     })?;
     commit.finish(Status::Ok, Value::Null)?;
     Ok(next)
+}
+
+/// An actor who waits for a completion's jobs does not queue.
+fn is_awaited(opening: &Opening) -> bool {
+    opening.kind == Kind::Interface && opening.attempt.is_some()
 }
 
 /// Lets `act` move an opening on. If that ends an actor's completion, its reply is journaled too.

@@ -15,6 +15,7 @@ mod instance;
 pub mod kept_file;
 mod network;
 mod progress;
+mod scrubber;
 mod secrets;
 pub mod servers;
 mod share;
@@ -24,11 +25,13 @@ mod wasi;
 
 pub use compiler::{Compiler, compile_for_a_host};
 pub use effects::{
-    Aftermath, CACHE_FOLDER, CallStart, Checkpoint, Effects, Journal, Outside, Replicas, STATE_FOLDERS, World,
+    Aftermath, CACHE_FOLDER, CallStart, Checkpoint, Effects, Journal, Outside, Recorded, Replicas, STATE_FOLDERS,
+    World, outdated_reads,
 };
 pub use engine::{Component, Sandbox};
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
 pub use progress::{Progress, ProgressListener, hearing_progress};
+pub use scrubber::Scrubber;
 pub use secrets::Variables;
 pub use share::{OverQuota, Reachable, Share, Terms};
 pub use tool::{Binding, Code, Declared, Form, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};

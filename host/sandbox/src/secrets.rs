@@ -91,7 +91,7 @@ impl Secrets {
         // All are found before any is replaced, since a short secret can be a word of a placeholder.
         let mut found = Vec::new();
         for Held { placeholder, value, .. } in &self.0 {
-            for spelling in spellings(value).iter().chain([placeholder]) {
+            for spelling in BTreeSet::from_iter(spellings(value)).iter().chain([placeholder]) {
                 let starts = memchr::memmem::find_iter(bytes, spelling);
                 found.extend(starts.map(|start| (start, Reverse(start + spelling.len()), placeholder)));
             }
@@ -185,7 +185,7 @@ pub(crate) fn secret_parts(value: &str) -> impl Iterator<Item = String> {
 }
 
 /// A value as common libraries write it in a JSON string and in a URL.
-fn spellings(value: &str) -> BTreeSet<String> {
+pub(crate) fn spellings(value: &str) -> Vec<String> {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
     if value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
         return [value.to_owned()].into();

@@ -43,6 +43,9 @@ pub struct Entry {
     pub seed: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<Effect>,
+    /// What else the call came to depend on, which a replay has to be given.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub given: Value,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use stagehost_runtime::{ConnectorInfo, ConnectorOrigin, Host, Pin, check_connect
 
 use super::installed::Installed;
 use super::source::{GrantsFile, Package, Source};
+use super::verify::passes;
 use super::{harmless, list, permissions};
 use crate::output::{Answer, one_line, print, tell};
 use crate::project::Options;
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// Give it the grants that it asks for, in place of any that it has
     #[arg(long)]
     grant: bool,
+    /// Replay this environment's history on it first, and keep the old version if that diverges
+    #[arg(long, value_name = "ENV")]
+    verify: Option<String>,
 }
 
 pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
@@ -66,6 +70,12 @@ pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
     };
     if granted.is_none() {
         held.transpose().context("the grants that it has now cannot be used")?;
+    }
+
+    if let Some(environment) = &arguments.verify
+        && !passes(environment, (&name, &wasm, granted.map(|it| it.grants.clone())), options)?
+    {
+        return Ok(Answer::No);
     }
 
     let digest: String = Sha256::digest(&wasm).iter().map(|byte| format!("{byte:02x}")).collect();

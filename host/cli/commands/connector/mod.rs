@@ -8,6 +8,7 @@ mod new;
 mod registry;
 mod remove;
 mod source;
+mod verify;
 
 use std::fmt::Display;
 

@@ -2,15 +2,14 @@ mod diff;
 mod faults;
 mod prune;
 
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 use stagehost_runtime::{Environment, EnvironmentInfo, Problem, Sort, Start, timestamp};
 
-use crate::output::{Answer, one_line, print, tell};
+use crate::output::{Answer, one_line, print, tell, write_whole};
 use crate::project::Options;
 
 #[derive(clap::Subcommand)]
@@ -145,26 +144,4 @@ fn show(all: &[EnvironmentInfo], as_json: bool, as_a_list: bool) -> Result<Answe
         print(one_line(&format!("{name:width$}  {sort:11}  {}", Vec::from_iter(notes).join("; ")), usize::MAX))?;
     }
     Ok(Answer::Yes)
-}
-
-/// A file that is there already is replaced only by a whole one.
-pub(super) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    if path == Path::new("-") {
-        let mut out = BufWriter::new(std::io::stdout().lock());
-        write(&mut out)?;
-        return Ok(out.flush()?);
-    }
-    let unwritable = || format!("{} cannot be written", path.display());
-    // A pipe or a device is written to, and never replaced.
-    if path.metadata().is_ok_and(|file| !file.is_file()) {
-        let mut out = BufWriter::new(std::fs::File::create(path).with_context(unwritable)?);
-        write(&mut out)?;
-        return out.flush().with_context(unwritable);
-    }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut out = BufWriter::new(tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?);
-    write(&mut out)?;
-    let file = out.into_inner().map_err(std::io::IntoInnerError::into_error).with_context(unwritable)?;
-    file.as_file().sync_all().with_context(unwritable)?;
-    file.persist(path).map(drop).with_context(unwritable)
 }

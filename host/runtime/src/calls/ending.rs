@@ -7,11 +7,12 @@ use stagehost_process::engine::{Failure, Progress, Refusal};
 use stagehost_sandbox::{Aftermath, ToolError, World};
 use stagehost_store::Status;
 
-use super::{Doubt, Flight, Standing};
+use super::given::Outcome;
+use super::{Doubt, Flight, Standing, gate};
 use crate::services::Fault;
 use crate::state::{Commit, keys};
 use crate::work::{Next, Work, move_on};
-use crate::{Reply, Result};
+use crate::{Error, Reply, Result};
 
 pub(super) enum Ending {
     Result(Value),
@@ -42,6 +43,7 @@ impl Flight {
                 false => Ending::Failed(ToolError::new(format!("Nothing was written. {why}"))),
             };
             aftermath.discard_writes();
+            aftermath.is_opaque = true;
         };
         let contended = || "What the call had read was changed before it could commit. Call it again.".to_owned();
         let mut staged = match aftermath.stage(world) {
@@ -73,6 +75,7 @@ impl Flight {
         if let Standing::Refused(refusal) = standing {
             ending = Ending::Refused(refusal);
         }
+        let outcome = Outcome::of(&ending, aftermath.retry_after);
         let fault = self.roll_for_a_fault(&mut commit, &ending);
         let lands = matches!(ending, Ending::Result(_)) && fault.iter().all(|rule| rule.fault == Fault::LostAnswer);
         // Kept until the commit has let go of the store, which unstaging reads.
@@ -86,6 +89,7 @@ impl Flight {
         }
         commit.entry.effects = std::mem::take(&mut aftermath.effects);
         commit.keep_blobs(std::mem::take(&mut aftermath.blobs))?;
+        self.note_ending(&mut commit, outcome, aftermath.is_opaque)?;
         let (reply, next) = self.conclude(commit, ending, aftermath.retry_after)?;
         drop(abandoned);
         Ok(Some(match staged.map_or(Ok(()), |staged| staged.apply()) {
@@ -99,9 +103,24 @@ impl Flight {
     }
 
     /// Commits a call whose component never ran.
-    pub(super) fn end_unrun(mut self, ending: Ending) -> Result<(Reply, Next)> {
+    pub(super) fn end_unrun(mut self, mut ending: Ending) -> Result<(Reply, Next)> {
         let environment = self.environment.clone();
-        let commit = self.begin(&environment)?;
+        let mut commit = self.begin(&environment)?;
+        // The gate is asked again, so that its refusal holds at this place in the journal.
+        if let (Ending::Refused(_), Some(tool)) = (&ending, &self.tool) {
+            let deployment = environment.deployment(commit.view())?;
+            let state = (&*environment, commit.view(), &*deployment, &commit.conditions);
+            match gate::admit(state, &self.call, tool, commit.now()) {
+                Err(Error::Refused(refusal)) => ending = Ending::Refused(refusal),
+                Err(error) => return Err(error),
+                Ok(_) => {
+                    (self.call.clock, self.tool) = (commit.now(), None);
+                    drop(commit);
+                    return self.run();
+                }
+            }
+        }
+        self.note_ending(&mut commit, Outcome::of(&ending, Duration::ZERO), false)?;
         match self.standing(&commit)? {
             Standing::Stale | Standing::Lost => Ok(withdrawn()),
             Standing::Good | Standing::Refused(_) => self.conclude(commit, ending, Duration::ZERO),

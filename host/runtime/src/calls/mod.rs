@@ -7,6 +7,7 @@
 mod ending;
 mod faulting;
 mod gate;
+mod given;
 mod outages;
 mod outside;
 mod stored;
@@ -33,6 +34,7 @@ use crate::state::{Commit, OpeningId, keys, load_run};
 use crate::work::Next;
 use crate::{Environment, Error, Reply, Result};
 use ending::Ending;
+pub(crate) use given::Given;
 pub(crate) use stored::{ComponentCall, Via};
 use stored::{Doubt, Job};
 
@@ -53,6 +55,8 @@ pub(crate) struct Flight {
     /// The Git objects of the push that it answers.
     pushed: Option<Arc<Staged>>,
     replicas: Option<Arc<dyn Replicas>>,
+    /// The journal's head when it last looked. While that stays, nothing that it has read can have changed.
+    head: u64,
 }
 
 /// Whether a call may commit.
@@ -76,7 +80,7 @@ impl Flight {
             job: None,
             via: Via::Tool,
             within: None,
-            clock: environment.now(),
+            clock: environment.cues.get().map_or_else(|| environment.now(), |cues| cues.began()),
             seed,
             context: Value::Null,
             code: None,
@@ -84,13 +88,24 @@ impl Flight {
             doubt: None,
             may_resend: false,
             is_inherited: false,
+            is_opaque: false,
         };
         Ok(Self::of(environment, call))
     }
 
     fn of(environment: &Arc<Environment>, call: ComponentCall) -> Self {
         let environment = environment.clone();
-        Self { environment, call, asked: None, tool: None, held: None, setback: None, pushed: None, replicas: None }
+        Self {
+            environment,
+            call,
+            asked: None,
+            tool: None,
+            held: None,
+            setback: None,
+            pushed: None,
+            replicas: None,
+            head: 0,
+        }
     }
 
     pub(crate) fn with_pushed(self, pushed: Option<Arc<Staged>>) -> Self {
@@ -149,6 +164,9 @@ impl Flight {
         if let Some(given) = self.environment.script.get().and_then(|it| it.result(&tool, &self.call.arguments)) {
             return self.end_unrun(given.map_or_else(Ending::Failed, Ending::Result));
         }
+        if let Some(ended) = self.take_as_given(&world)? {
+            return Ok(ended);
+        }
         let turn = self.environment.turn(&tool.component.name);
         let (shared, began) = (Arc::new(Mutex::new(self)), Instant::now());
         let mut held_turn = None;
@@ -159,6 +177,7 @@ impl Flight {
             let ending = match (flight.setback.take(), answer) {
                 (Some(Standing::Refused(refusal)), _) => Ending::Refused(refusal),
                 (Some(_), _) => return Ok(ending::withdrawn()),
+                (None, _) if flight.lacks_a_recording() => return Ok(ending::withdrawn()),
                 (None, answer) => ending_of(&tool, answer, &aftermath).map_err(|it| flight.cut_short(it))?,
             };
             if !matches!(ending, Ending::Result(_)) {
@@ -196,6 +215,7 @@ impl Flight {
             return crate::refuse(format!("The arguments nest more than {MAX_DEPTH} levels deep. Flatten them."));
         }
         let conditions = environment.conditions(&*view)?;
+        (self.head, self.tool) = (view.head()?, Some(tool.clone()));
         if call.entries.is_empty() {
             if call.job.is_none() {
                 let state = (&**environment, &*view, &*deployment, &conditions);
@@ -208,9 +228,10 @@ impl Flight {
                 call.context["guarded"] = (call.job.is_none() && call.admitted_by().is_none()).into();
             }
             // A job's result becomes facts, which under a seed must not depend on a port.
-            if let Some(origin) = environment.origin.get().filter(|_| call.job.is_none() || conditions.clock.is_none())
-            {
-                call.context["origin"] = origin.as_str().into();
+            let served = environment.origin.get().filter(|_| call.job.is_none() || conditions.clock.is_none());
+            let recorded = || environment.cues.get()?.current()?.given.origin.clone();
+            if let Some(origin) = served.cloned().or_else(recorded) {
+                call.context["origin"] = origin.into();
             }
             if let Via::Service { http, .. } = &call.via {
                 call.context["http"] = http.clone();
@@ -233,6 +254,7 @@ impl Flight {
         if let Some(script) = environment.script.get() {
             (world.outside, self.replicas) = (Outside::None, Some(script.behind(self.replicas.take())));
         }
+        environment.cues.get().into_iter().for_each(|cues| cues.furnish(&mut world));
         if call.within.is_some() {
             world.gated_refs.clear();
         }
@@ -256,6 +278,10 @@ impl Flight {
             drop(view);
             effects.resume(entries.into_iter().flatten().flat_map(|entry| entry.effects).collect(), call.may_resend)?;
         }
+        if let Some(cues) = self.environment.cues.get() {
+            effects.resume(cues.reads(), call.may_resend)?;
+            effects.replay(cues.clone());
+        }
         Ok((effects, call.arguments.clone()))
     }
 
@@ -273,7 +299,7 @@ impl Flight {
         if let Via::Service { .. } = &call.via {
             entry.connection = json!(call.via);
         }
-        if entry.continues.is_none() && call.code.is_some() {
+        if entry.continues.is_none() && (call.code.is_some() || call.job.is_some()) {
             (entry.component, entry.clock, entry.seed) = (call.code.clone(), Some(call.clock), Some(call.seed.clone()));
         }
         Ok(commit)

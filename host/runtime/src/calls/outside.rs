@@ -7,6 +7,7 @@ use serde_json::Value;
 use stagehost_sandbox::{Checkpoint, Journal, Stop};
 use stagehost_store::{Durability, Status};
 
+use super::given::Outcome;
 use super::{Flight, Standing};
 use crate::scheduler::Held;
 use crate::state::keys;
@@ -18,7 +19,16 @@ pub(super) struct Steps(pub Arc<Mutex<Flight>>);
 impl Journal for Steps {
     fn checkpoint(&mut self, checkpoint: Checkpoint) -> Result<(), Stop> {
         let mut flight = self.0.lock();
-        match flight.journal(checkpoint) {
+        let (cues, status) = (flight.environment.cues.get().cloned(), checkpoint.status);
+        let journaled = match &cues {
+            Some(cues) if status == Status::Sending && !cues.has_room_for(&checkpoint.effects) => Ok(Standing::Stale),
+            _ => flight.journal(checkpoint),
+        };
+        match journaled {
+            Ok(Standing::Good) if cues.is_some_and(|cues| !cues.goes_on_after(status)) => {
+                flight.setback = Some(Standing::Stale);
+                Err(Stop::Withdrawn("it waits for its turn".into()))
+            }
             Ok(Standing::Good) => Ok(()),
             Ok(setback) => {
                 flight.setback = Some(setback);
@@ -31,7 +41,7 @@ impl Journal for Steps {
 }
 
 impl Flight {
-    fn journal(&mut self, checkpoint: Checkpoint) -> Result<Standing> {
+    pub(super) fn journal(&mut self, checkpoint: Checkpoint) -> Result<Standing> {
         let environment = self.environment.clone();
         let mut commit = self.begin(&environment)?;
         let standing = self.standing(&commit)?;
@@ -49,9 +59,11 @@ impl Flight {
             let Some(held) = &self.held else { return Ok(Standing::Lost) };
             self.call.entries.push(commit.entry.seq);
             self.call.may_resend = false;
+            self.call.is_opaque |= checkpoint.is_opaque;
             commit.put(keys::call(&held.work.id()), &self.call);
         }
         commit.entry.effects = checkpoint.effects;
+        self.note_given(&mut commit, self.call.is_opaque.then_some(Outcome::UnderWay))?;
         commit.keep_blobs(checkpoint.blobs)?;
         // Only the intent to write must outlast a power cut. Without any other step, the call is retried or in doubt.
         commit.durability = Some(if checkpoint.is_unrepeatable { Durability::Synced } else { Durability::Lazy });

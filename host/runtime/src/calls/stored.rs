@@ -34,6 +34,9 @@ pub(crate) struct ComponentCall {
     /// It was outside when the environment was copied, and its entries stayed with the original.
     #[serde(default)]
     pub is_inherited: bool,
+    /// It has depended on what its effects do not hold, so a replay is given its outcome.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_opaque: bool,
 }
 
 /// How a call has come to its tool.

@@ -39,7 +39,7 @@ impl Environment {
         Ok(())
     }
 
-    fn move_clock(self: &Arc<Self>, operator: &str, milliseconds: i64) -> Result<()> {
+    pub(crate) fn move_clock(self: &Arc<Self>, operator: &str, milliseconds: i64) -> Result<()> {
         self.operate(operator, "env-advance", json!({ "milliseconds": milliseconds }), |commit| {
             let Some(clock) = &mut commit.conditions.clock else {
                 return refuse("This environment's clock is the real one. One made with --seed has a virtual clock.");

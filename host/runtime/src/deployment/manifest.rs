@@ -137,7 +137,7 @@ impl ComponentEntry {
 
 impl Manifest {
     /// A tool keeps the name that it had, so adding a component never renames another's tools.
-    pub(super) fn assign_names(&mut self, earlier: &Manifest, of_slices: &BTreeSet<String>) {
+    pub(crate) fn assign_names(&mut self, earlier: &Manifest, of_slices: &BTreeSet<String>) {
         let mut taken: BTreeSet<String> = tools::names().map(String::from).collect();
         let mut components: Vec<_> = self.components.iter_mut().filter(|(_, entry)| entry.has_tools()).collect();
         components.sort_by_key(|(_, entry)| entry.origin);

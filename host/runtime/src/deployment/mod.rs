@@ -25,7 +25,7 @@ use wildmatch::WildMatch;
 
 pub(crate) use library::Library;
 pub use manifest::ConnectorOrigin;
-pub(crate) use manifest::{Draft, Manifest};
+pub(crate) use manifest::{ComponentEntry, Draft, Manifest};
 pub(crate) use servers::SERVER_PATIENCE;
 
 use crate::{OWNER, Result, tools};

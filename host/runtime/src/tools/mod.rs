@@ -239,7 +239,8 @@ fn serve(
         *memory = remembered;
     }
     drop(memory);
-    if let Some(started) = started {
+    // In a replay the jobs are run in their turn, and nobody waits.
+    if let Some(started) = started.filter(|_| environment.cues.get().is_none()) {
         reply = started.see_through(&environment)?;
         merge(&mut reply.body, &echo);
     }
@@ -316,7 +317,8 @@ impl<'a> Request<'a, '_> {
 
     /// A UUID from the call's seed.
     fn new_run_id(&mut self) -> Result<String> {
-        let seed = self.commit.conditions.seed_for(|| format!("{}/run", self.actor.name))?;
+        let fed = self.commit.environment.cues.get().map(|cues| Ok(cues.seed()));
+        let seed = fed.unwrap_or_else(|| self.commit.conditions.seed_for(|| format!("{}/run", self.actor.name)))?;
         let random = stagehost_store::Digest::raw(seed.as_bytes());
         self.commit.entry.seed = Some(seed);
         // Ids that rise with time keep a new run's documents beside those of the last, however many there are.

@@ -5,6 +5,7 @@ use stagehost_process::engine::Refusal;
 use stagehost_process::{Severity, outcome};
 
 use super::Request;
+use crate::calls::Given;
 use crate::connection::{TestSession, actor_name};
 use crate::deployment::{Draft, Manifest};
 use crate::project::Source;
@@ -18,6 +19,8 @@ pub(super) fn register_agent(request: &mut Request<'_, '_>) -> Result<Value> {
     let typed = request.arguments["username"].as_str().unwrap_or_default();
     let name = actor_name(typed).map_err(|why| Refusal::new(format!("Argument \"username\": {why}")))?;
     let memory = &mut request.memory;
+    let (is_fleeting, is_in_a_test) = (request.connection.is_fleeting, memory.test.is_some());
+    request.commit.entry.given = Given { is_fleeting, is_in_a_test, ..Given::default() }.journaled();
     if memory.actor != OWNER && memory.actor != name {
         return refuse(format!(
             "This connection is {0}, and cannot become another actor. Carry on as {0}.",

@@ -73,6 +73,10 @@ pub(super) fn brief(connection: &Connection, tool: &str, arguments: &Value, own:
         Ok(text.into())
     })?;
     let Some((process, name, mut facts, deployment, environment)) = found else { return Ok(reply) };
+    if environment.cues.get().is_some() {
+        // In a replay the queries have lines of their own.
+        return Ok(reply);
+    }
 
     // An outcome model's queries are shown as they are now. Each is the actor's own call, under the gate.
     let (actor, mut text) = (connection.memory.lock().actor.clone(), reply.text());

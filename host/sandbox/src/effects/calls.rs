@@ -52,6 +52,7 @@ impl Effects {
             Exports::Functions(functions) => self.call_function(linked, functions, (tool, arguments, deadline)),
         };
         effects.depth -= 1;
+        effects.is_opaque |= matches!(answer, Err(Stop::Time(_) | Stop::OverQuota(_)));
         if !matches!(answer, Ok(Ok(_))) {
             effects.held = held_before;
         }

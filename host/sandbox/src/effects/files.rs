@@ -33,7 +33,9 @@ impl Effects {
             let message = format!("{path} would be larger than {} MiB, the limit for a file.", MAX_FILE_BYTES >> 20);
             return Err(self.refuse(what, "too-large", message));
         }
-        self.world.folder.check_writable(&place).map_err(|error| self.refuse_io(what, &error))?;
+        if self.recorded.is_none() {
+            self.world.folder.check_writable(&place).map_err(|error| self.refuse_io(what, &error))?;
+        }
         if !self.world.writes_folder {
             return self.put(asker, kept_file::key(&place.path), Some(kept_file::document(content.as_deref())));
         }
@@ -54,8 +56,11 @@ impl Effects {
     pub(crate) fn list_folder(&mut self, asker: Asker<'_>, path: &str) -> Result<String, Setback> {
         let place = self.place(asker, EffectKind::FileList, path)?;
         if !self.folders_read.contains_key(&place.path) {
-            let listed = self.world.folder.list(&*self.world.store, &place);
-            let listed = listed.map_err(|error| self.refuse_io((EffectKind::FileList, path), &error))?;
+            let listed = match &self.recorded {
+                Some(recorded) => recorded.folder(&place.path),
+                None => self.world.folder.list(&*self.world.store, &place),
+            };
+            let listed = listed.map_err(|error| self.refuse_io((EffectKind::FileList, &place.path), &error))?;
             self.traffic += listed.iter().map(|(name, _)| name.len()).sum::<usize>();
             self.note(EffectKind::FileList, place.path.clone().into(), json!(listed));
             self.folders_read.insert(place.path.clone(), listed);
@@ -89,6 +94,9 @@ impl Effects {
         if let Some(told) = self.changes_told.pop_front() {
             return Ok(String::from_utf8_lossy(&told).into_owned());
         }
+        if let Some(recorded) = self.recorded.clone() {
+            return Err(self.refuse_io(what, &recorded.miss(format!("asks what has changed in {path}"))));
+        }
         let kept = match self.world.writes_folder {
             true => Vec::new(),
             false => self.scan(Scan::under(&format!("file/{}", place.path), MAX_FOLDER_ENTRIES))?,
@@ -108,7 +116,10 @@ impl Effects {
         if let Some(content) = self.files_read.get(&place.path) {
             return Ok(content.clone());
         }
-        let content = self.world.folder.read(&*self.world.store, place);
+        let content = match &self.recorded {
+            Some(recorded) => recorded.file(&place.path),
+            None => self.world.folder.read(&*self.world.store, place),
+        };
         let content = content.map_err(|error| self.refuse_io((EffectKind::FileRead, &place.path), &error))?;
         let answer = self.payload(content.as_deref());
         self.note(EffectKind::FileRead, place.path.clone().into(), answer);
@@ -138,6 +149,8 @@ impl Effects {
     }
 
     fn refuse_io(&mut self, what: (EffectKind, &str), error: &io::Error) -> Setback {
+        // A replay is told only of files and folders that could not be read.
+        self.is_opaque |= !matches!(what.0, EffectKind::FileRead | EffectKind::FileList);
         let code = match error.kind() {
             io::ErrorKind::PermissionDenied => "denied",
             io::ErrorKind::FileTooLarge => "too-large",

@@ -13,6 +13,7 @@ mod migration;
 mod outside;
 mod preopens;
 mod programs;
+mod recorded;
 mod replicas;
 mod servers;
 mod tape;
@@ -32,6 +33,7 @@ use crate::servers::Servers;
 use crate::{Folder, Installed, Sandbox, Stop, ToolEffect, Toolbox, Variables};
 pub use documents::CACHE_FOLDER;
 use documents::Reads;
+pub use recorded::{Recorded, outdated_reads};
 pub use replicas::Replicas;
 
 /// Where the state of components is: their documents, how much those weigh, files kept in the store, and Git.
@@ -92,6 +94,8 @@ pub struct Checkpoint {
     pub status: Status,
     /// Whether the request that comes next must never be sent twice.
     pub is_unrepeatable: bool,
+    /// As for the [`Aftermath`], so far.
+    pub is_opaque: bool,
     pub effects: Vec<Effect>,
     pub blobs: Vec<(Digest, Vec<u8>)>,
 }
@@ -113,6 +117,9 @@ pub struct Effects {
     /// The Git objects of the push that the call answers.
     pushed: Option<Arc<stagehost_git::Staged>>,
     replicas: Option<Arc<dyn Replicas>>,
+    /// In a replay.
+    recorded: Option<Arc<dyn Recorded>>,
+    is_opaque: bool,
     /// The requests of an earlier run of this call, in order.
     tape: Vec<Effect>,
     /// An operator has said that the request without an answer is to be sent again.
@@ -155,6 +162,8 @@ pub struct Aftermath {
     pub blobs: Vec<(Digest, Vec<u8>)>,
     /// Whether a request that must not be repeated has left the machine.
     pub has_written_outside: bool,
+    /// Whether it has depended on what its effects do not hold: real time, `wasi:filesystem` or an exposed secret.
+    pub is_opaque: bool,
     /// How long a server has asked to be left alone.
     pub retry_after: Duration,
     has_reached_outside: bool,
@@ -194,6 +203,8 @@ impl Effects {
             held: Held::default(),
             pushed: None,
             replicas: None,
+            recorded: None,
+            is_opaque: false,
             tape: Vec::new(),
             may_resend: false,
             requests: 0,
@@ -226,8 +237,11 @@ impl Effects {
             self.held.documents.retain(|key, _| !key.starts_with(CACHE_FOLDER));
             self.held.growth.retain(|key, _| !key.starts_with(CACHE_FOLDER));
         }
-        let Self { effects, blobs, has_written_outside, retry_after, held, reads, .. } = *self;
-        Aftermath { effects, blobs, has_written_outside, retry_after, has_reached_outside, held, reads }
+        if self.recorded.is_some() {
+            self.held.files.clear();
+        }
+        let Self { effects, blobs, has_written_outside, is_opaque, retry_after, held, reads, .. } = *self;
+        Aftermath { effects, blobs, has_written_outside, is_opaque, retry_after, has_reached_outside, held, reads }
     }
 
     pub(crate) fn secrets(&self, component: &Installed) -> Secrets {
@@ -264,6 +278,7 @@ impl Effects {
             let is_exposed = grants.secrets.get(name).is_some_and(|secret| secret.expose);
             secrets.each().find(|secret| is_exposed && secret.0 == name).map(|(_, _, value)| value)
         };
+        self.is_opaque |= grants.secrets.keys().any(|name| exposed(name).is_some());
         let values = self.variables_read[&component.name].as_object().into_iter().flatten();
         values.filter_map(|(name, value)| Some((name.clone(), exposed(name).or(value.as_str())?.to_owned()))).collect()
     }

@@ -46,20 +46,19 @@ impl Effects {
         let (mut tries, mut wait) = (0, Duration::ZERO);
         loop {
             tries += 1;
-            if self.tape.get(self.requests).is_none_or(|earlier| earlier.answer.is_null()) {
+            let is_unanswered = self.tape.get(self.requests).is_none_or(|earlier| earlier.answer.is_null());
+            if is_unanswered && self.recorded.is_none() {
                 std::thread::sleep(wait.min(asker.deadline.saturating_duration_since(Instant::now())));
             }
             let answer = match self.declare(intent.clone())? {
                 Some(recorded) => recorded,
                 None => {
-                    let Exchange { mut answer, was_turned_away, retry_after } = send(self)?;
-                    answer["sent"] = (!was_turned_away).into();
-                    if let Some(wait) = retry_after {
-                        let has_time = Instant::now() + wait + TIME_FOR_A_TRY < asker.deadline;
-                        answer["retryAfterMs"] = (wait.as_millis() as u64).into();
-                        answer["again"] =
-                            (has_time && tries < MAX_TRIES && (was_turned_away || !intent.is_unrepeatable)).into();
-                    }
+                    let answer = match &self.recorded {
+                        Some(recorded) => {
+                            recorded.answer().ok_or_else(|| Stop::Withdrawn("it has no answer".into()))?
+                        }
+                        None => send(self)?.journaled(intent, tries < MAX_TRIES, asker.deadline),
+                    };
                     self.note(intent.kind, json!({ "ordinal": self.requests - 1 }), answer.clone());
                     self.checkpoint(Status::Answered, false)?;
                     answer
@@ -80,6 +79,11 @@ impl Effects {
         (request["ordinal"], request["repeatable"]) = (self.requests.into(), (!is_unrepeatable).into());
         let earlier = self.tape.get(self.requests).filter(|earlier| earlier.request == request);
         match earlier.map(|earlier| earlier.answer.clone()) {
+            // A replay had set the call aside, for the entries that came while it waited.
+            Some(Value::Null) if self.recorded.as_ref().is_some_and(|recorded| recorded.answer().is_some()) => {
+                self.requests += 1;
+                return Ok(None);
+            }
             Some(Value::Null) if is_unrepeatable && !self.may_resend => {
                 return Err(Stop::InDoubt(format!("the host stopped before it knew the outcome of {summary}")));
             }
@@ -126,7 +130,21 @@ impl Effects {
         let (effects, blobs) = (std::mem::take(&mut self.effects), std::mem::take(&mut self.blobs));
         let journal =
             self.journal.as_mut().ok_or_else(|| Stop::Withdrawn("it has no journal to record a request in".into()))?;
-        journal.checkpoint(Checkpoint { status, is_unrepeatable, effects, blobs })
+        journal.checkpoint(Checkpoint { status, is_unrepeatable, is_opaque: self.is_opaque, effects, blobs })
+    }
+}
+
+impl Exchange {
+    /// With whether the request is sent again.
+    fn journaled(self, intent: &Intent<'_>, has_tries_left: bool, deadline: Instant) -> Value {
+        let Self { mut answer, was_turned_away, retry_after } = self;
+        answer["sent"] = (!was_turned_away).into();
+        if let Some(wait) = retry_after {
+            let has_time = Instant::now() + wait + TIME_FOR_A_TRY < deadline;
+            answer["retryAfterMs"] = (wait.as_millis() as u64).into();
+            answer["again"] = (has_time && has_tries_left && (was_turned_away || !intent.is_unrepeatable)).into();
+        }
+        answer
     }
 }
 

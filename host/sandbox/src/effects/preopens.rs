@@ -28,6 +28,12 @@ impl Effects {
             self.advice_on_folders = Some(format!("The operator's policy gives {name} no folder by wasi:filesystem."));
             return Vec::new();
         }
+        let has_folders = !granted.read.is_empty() || !granted.write.is_empty();
+        if self.recorded.is_some() && has_folders {
+            return Vec::new();
+        }
+        // A language's runtime may ask for them unbidden, so one of our own components counts once it opens a path.
+        self.is_opaque |= has_folders && asker.effect == ToolEffect::Undeclared;
         let may_write = self.world.writes_folder && asker.effect != ToolEffect::Read;
         let written = granted.write.iter().map(|path| (path, may_write));
         let only_read = granted.read.iter().filter(|path| !granted.write.contains(path)).map(|path| (path, false));
@@ -64,6 +70,7 @@ impl Effects {
         path: &str,
         access: Access,
     ) -> Result<Position, Setback> {
+        self.is_opaque = true;
         let (name, granted) = (&asker.component.name, &asker.component.grants.files);
         let (kind, verb) =
             if access == Access::Read { (EffectKind::FileRead, "read") } else { (EffectKind::FileWrite, "write") };

@@ -22,7 +22,8 @@ impl Effects {
             return Ok(Err(ToolError::new(self.why_not_outside(&tool.name))));
         }
         // Before the intent, so that a crash while the server starts leaves nothing in doubt.
-        let started = if self.tape.len() <= self.requests { server.session(deadline).map(drop) } else { Ok(()) };
+        let is_needed = self.tape.len() <= self.requests && self.recorded.is_none();
+        let started = if is_needed { server.session(deadline).map(drop) } else { Ok(()) };
 
         let own_deadline = Instant::now() + limits.time.0;
         let deadline = deadline.map_or(own_deadline, |outer| outer.min(own_deadline));
@@ -53,6 +54,7 @@ impl Effects {
         if let Some(message) = answer["failure"]["message"].as_str() {
             let mut message = message.replacen("the", "The", 1);
             if Instant::now() >= own_deadline {
+                self.is_opaque = true;
                 message += &format!(" If it needs over {:?}, raise `timeout` under [servers.{name}].", limits.time.0);
             }
             return Ok(Err(ToolError { retryable: true, ..ToolError::new(message) }));

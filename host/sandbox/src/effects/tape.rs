@@ -64,12 +64,8 @@ impl Effects {
     pub(super) fn payload(&mut self, content: Option<&[u8]>) -> Value {
         let Some(content) = content else { return Value::Null };
         self.traffic += content.len();
-        if let Some(text) = (content.len() <= LONGEST_INLINE_TEXT).then(|| str::from_utf8(content).ok()).flatten() {
-            return json!({ "text": text });
-        }
-        let digest = Digest::of(content);
-        let payload = json!({ "blob": digest });
-        self.blobs.push((digest, content.to_vec()));
+        let (payload, blob) = payload_of(content);
+        self.blobs.extend(blob.map(|digest| (digest, content.to_vec())));
         payload
     }
 
@@ -83,6 +79,15 @@ impl Effects {
     }
 }
 
-fn parse<T: serde::de::DeserializeOwned>(value: Value) -> Result<T> {
+/// With its digest if it is a blob.
+pub(super) fn payload_of(content: &[u8]) -> (Value, Option<Digest>) {
+    if let Some(text) = (content.len() <= LONGEST_INLINE_TEXT).then(|| str::from_utf8(content).ok()).flatten() {
+        return (json!({ "text": text }), None);
+    }
+    let digest = Digest::of(content);
+    (json!({ "blob": digest }), Some(digest))
+}
+
+pub(super) fn parse<T: serde::de::DeserializeOwned>(value: Value) -> Result<T> {
     serde_json::from_value(value).map_err(|error| Error::corrupt("effect", error))
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use stagehost_runtime::replay::{Extent, record};
 use stagehost_runtime::{Environment, Environments, Faults, Problem, Start};
 
 use super::request::Call;
@@ -88,6 +89,12 @@ pub(super) fn routes() -> Vec<Route> {
         })
         .about("Write an environment or a snapshot as an image", "The bytes that `stagehost env export` writes.")
         .gives_lines(),
+        Route::new("GET /environments/{env}/recording", "recordEnvironment", |call, Recording { from }| {
+            let host = call.host()?;
+            lines(|out| record(&host, &Extent { from }, out).map(drop))
+        })
+        .about("Write an environment's history as a recording", "The bytes that `stagehost record` writes.")
+        .gives_lines(),
         Route::new("POST /environments/{env}/import", "importEnvironment", import)
             .about("Make this environment from an image, or from MCPSystem's export", WITH_WARNINGS)
             .takes(Takes::File)
@@ -145,6 +152,13 @@ struct Comparison {
     skip: usize,
     /// How many to give: 1000 by default, and 10000 at most.
     limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Recording {
+    /// Start from the state after this entry of the journal.
+    from: Option<u64>,
 }
 
 fn create(call: &Call, New { name, template, template_text, from, at, seed }: New) -> Outcome {
