@@ -65,3 +65,15 @@ fn a_wait_ends_with_the_first_entry_that_passes_even_if_another_process_wrote_it
     assert!(detail["wrote"].as_array().unwrap().contains(&json!("run/r")) && detail["run"] == "r", "{detail}");
     server.anyone().ask("GET /api/environments/default/log/999").is(404);
 }
+
+#[test]
+fn a_pruned_journal_is_paged_to_its_new_start() {
+    let project = shop();
+    let server = Server::start(&project, "");
+    let user = server.anyone();
+    (0..6).for_each(|run| drop(user.call("complete-slice", order(&run.to_string(), "tea")).ok()));
+    user.send("POST /api/environments/default/prune", json!({ "keep": 2, "through": 1 })).is(400);
+    let through =
+        user.send("POST /api/environments/default/prune", json!({ "keep": 2 })).is(200)["through"].as_u64().unwrap();
+    assert_eq!(page_through(&user, "limit=2", "desc", (0, 1_000)), [through + 2, through + 1, through]);
+}

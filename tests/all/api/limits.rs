@@ -91,6 +91,21 @@ fn a_request_that_is_refused_before_its_body_has_come_keeps_its_connection_or_sa
 }
 
 #[test]
+fn a_tenant_sends_one_deployment_at_a_time() {
+    let project = shop();
+    add_tenant(&project, "acme");
+    let (secret, server) =
+        (token(&project, "--tenant acme --tenant-admin"), Server::start(&project, "--request-timeout 120"));
+    let (line, admin) = ("POST /api/tenants/acme/deployments", server.user(&secret));
+    let more = format!("Authorization: Bearer {secret}\r\nContent-Length: 9\r\nExpect: 100-continue\r\n");
+    let mut first = connect(&server, &head(line, &more));
+    first.read_exact(&mut [0; "HTTP/1.1 100".len()]).unwrap();
+    assert_eq!(admin.ask(line).is(429)["details"]["quota"], "deployments-at-once");
+    drop(first);
+    eventually("the next one's turn", || (admin.ask(line).status == 400).then_some(()));
+}
+
+#[test]
 fn a_tenant_with_too_many_streams_open_holds_up_no_other_and_is_served_once_it_closes_one() {
     let project = shop();
     ["busy", "quiet"].iter().for_each(|name| add_tenant(&project, name));

@@ -43,3 +43,22 @@ fn a_call_in_doubt_is_resolved_and_its_failed_run_retried() {
     assert_eq!(send("POST /r/retry?wait=60", json!({})).is(200)["status"], "completed");
     assert_eq!(mock.received().len(), 2);
 }
+
+#[test]
+fn a_wait_for_a_run_ends_at_its_time_or_with_its_token() {
+    let mock = Mock::start(|_| Answer::Silence);
+    let project = Project::with_probe(&format!("{}[limits]\ntime = \"120s\"\n", mock.grant()));
+    let job = json!({ "tool": "probe-get", "with": { "url": mock.url("/") } });
+    project
+        .slice("slow/ask", "role: any\nthen: asked")
+        .slice("slow/work", &format!("given: asked\njobs: [{job}]\nthen: done"));
+    let (secret, server) = (token(&project, "--tenant-admin"), Server::start(&project, ""));
+    let admin = server.user(&secret);
+    admin
+        .send("POST /api/environments/default/tools/complete-slice", json!({ "sessionId": "r", "sliceId": "ask" }))
+        .is(200);
+    assert_eq!(admin.ask("GET /api/environments/default/runs/r?wait=0.3").is(200)["status"], "running");
+    let wait = std::thread::spawn(move || admin.ask("GET /api/environments/default/runs/r?wait=60"));
+    project.run(&["token", "revoke", &secret]).success();
+    wait.join().unwrap().is(401);
+}

@@ -1,19 +1,15 @@
 //! An environment's journal.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
-use stagehost_runtime::{EntryStatus, Query, on_a_thread};
-use tokio::time::Instant;
+use stagehost_runtime::{EntryStatus, Keep, Query, on_a_thread};
 
 use super::request::Call;
 use super::route::{Outcome, Route, answer};
+use super::waiting::deadline_in;
 use crate::http::Failure;
 
 const MOST_ENTRIES: usize = 1_000;
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -25,6 +21,10 @@ pub(super) fn routes() -> Vec<Route> {
             answer(call.environment()?.entry(seq)?)
         })
         .about("Read one entry", "The entry, with the keys of the state that it `wrote` and `deleted`."),
+        Route::new("POST /environments/{env}/prune", "pruneLog", prune).about(
+            "Replace the start of the journal by the state that it came to. It cannot be undone",
+            "How many `entries` and `blobs` have gone, `through` which seq, and what it was `stoppedBy`.",
+        ),
     ]
 }
 
@@ -71,9 +71,25 @@ struct Place {
     seq: u64,
 }
 
-pub(super) fn patience(seconds: f64) -> Result<Duration, Failure> {
-    let patience = Duration::try_from_secs_f64(seconds.min(LONGEST_WAIT.as_secs_f64()));
-    patience.map_err(|_| Failure::bad_request("Argument \"wait\" is a number of seconds, from 0 to 60."))
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Cut {
+    /// Remove the entries that are older than this, such as 30d.
+    older_than: Option<String>,
+    /// Remove all but this many.
+    keep: Option<u64>,
+    /// Remove those up to and including this seq.
+    through: Option<u64>,
+}
+
+fn prune(call: &Call, Cut { older_than, keep, through }: Cut) -> Outcome {
+    let keep = match (&older_than, keep, through) {
+        (Some(age), None, None) => Keep::Recent(age),
+        (None, Some(count), None) => Keep::Latest(count),
+        (None, None, Some(seq)) => Keep::After(seq),
+        _ => return Err(Failure::bad_request("Give one of olderThan, keep and through.")),
+    };
+    answer(call.environments()?.prune(&call.env, &call.operator(), &keep)?)
 }
 
 async fn read(mut call: Call, wanted: Wanted) -> Outcome {
@@ -94,16 +110,13 @@ async fn read(mut call: Call, wanted: Wanted) -> Outcome {
     if wait > 0.0 && (query.is_newest_first || before.is_some()) {
         return Err(Failure::bad_request("New entries come at the end, so wait goes with neither desc nor before."));
     }
-    let deadline = Instant::now() + patience(wait)?;
+    let deadline = deadline_in(wait)?;
     let environment = on_a_thread(|| call.environment()).await?;
     loop {
         let page = on_a_thread(|| environment.page(&query)).await?;
-        if !page.entries.is_empty() || page.has_more || Instant::now() >= deadline || *call.served.stopping.borrow() {
+        if !page.entries.is_empty() || page.has_more || !call.pause(deadline).await {
             return answer(page);
         }
-        // A wait is not one of the tenant's calls at once.
-        call.permit.take();
         query.after = page.next;
-        tokio::time::sleep_until(deadline.min(Instant::now() + POLL_INTERVAL)).await;
     }
 }

@@ -9,6 +9,7 @@ mod route;
 mod runs;
 mod tenants;
 mod tokens;
+mod waiting;
 
 use std::sync::{Arc, LazyLock};
 

@@ -48,7 +48,8 @@ pub(super) async fn serve(
     let query = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
     add(&mut arguments, query.map(|(name, value)| (name.into_owned(), value.into())))?;
     // Before the body is read, and again after, since that may name a tenant too.
-    tenant_within_reach(&caller, &arguments, env.as_deref())?;
+    let in_the_url = tenant_within_reach(&caller, &arguments, env.as_deref())?;
+    let _turn = in_the_url.filter(|_| route.is_a_deployment).map(|name| served.deployments.enter(&name)).transpose()?;
     let permit = match route.is_metered && caller.access != Access::Operator {
         true => Some(on_a_thread(|| served.hosting.admit(caller.access.tenant())).await?),
         false => None,

@@ -34,6 +34,7 @@ pub(super) struct Route {
     pub max_bytes: usize,
     /// Whether it counts against the tenant's quotas.
     pub is_metered: bool,
+    pub is_a_deployment: bool,
     pub gives_lines: bool,
     /// Of its arguments, wherever in the request they are. `tenant` and `env` are not among them.
     pub schema: Value,
@@ -111,6 +112,7 @@ impl Route {
             needs: Needs::Admin,
             max_bytes: MAX_MESSAGE_BYTES,
             is_metered: true,
+            is_a_deployment: false,
             gives_lines: false,
             schema: generator.into_root_schema_for::<A>().into(),
             handler: Box::new(handler),
@@ -139,6 +141,10 @@ impl Route {
 
     pub(super) fn unmetered(self) -> Self {
         Self { is_metered: false, ..self }
+    }
+
+    pub(super) fn deploys(self) -> Self {
+        Self { is_a_deployment: true, ..self }
     }
 
     pub(super) fn gives_lines(self) -> Self {

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stagehost_runtime::{Error, Resolution, RunStatus};
+use stagehost_runtime::{Error, Resolution, RunStatus, on_a_thread};
 
-use super::journal::patience;
 use super::request::Call;
 use super::route::{Outcome, Route, answer};
+use super::waiting::deadline_in;
 use crate::http::Failure;
 
 const MOST_RUNS: usize = 1_000;
@@ -18,21 +18,20 @@ pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::new("GET /environments/{env}/runs", "listRuns", list)
             .about("List runs, newest first, and all calls in doubt", "`runs`, their `total`, and `inDoubt`."),
-        Route::new("GET /environments/{env}/runs/{run}", "getRun", |call, Named { run, wait }| {
-            show(call, Some(run), wait)
+        Route::waiting("GET /environments/{env}/runs/{run}", "getRun", |call, Named { run, wait }| {
+            show_after(call, wait, |_| Ok(Some(run)))
         })
         .about("Show a run", A_RUN),
-        Route::new("POST /environments/{env}/runs/{run}/retry", "retryRun", |call, Named { run, wait }| {
-            patience(wait)?;
-            show(call, call.environment()?.retry(&call.operator(), run.trim())?, wait)
+        Route::waiting("POST /environments/{env}/runs/{run}/retry", "retryRun", |call, Named { run, wait }| {
+            show_after(call, wait, move |call| Ok(call.environment()?.retry(&call.operator(), run.trim())?))
         })
         .about("Resume a failed run at the job that failed, or send a call in doubt again", A_RUN_OR_NONE),
-        Route::new("POST /environments/{env}/runs/{run}/resolve", "resolveCall", resolve)
+        Route::waiting("POST /environments/{env}/runs/{run}/resolve", "resolveCall", resolve)
             .about("End a call in doubt without sending it again", A_RUN_OR_NONE),
         Route::new("POST /environments/{env}/runs/{run}/cancel", "cancelRun", |call, Named { run, .. }| {
-            show(call, Some(run.clone()), 0.0)?;
+            shown(call, &run)?;
             call.environment()?.cancel(&call.operator(), run.trim())?;
-            show(call, Some(run), 0.0)
+            answer(shown(call, &run)?)
         })
         .about("End a run where it stands", A_RUN),
     ]
@@ -82,22 +81,30 @@ fn list(call: &Call, Wanted { status, skip, limit }: Wanted) -> Outcome {
     answer(json!({ "runs": runs, "total": total, "inDoubt": environment.calls_in_doubt()? }))
 }
 
-fn resolve(call: &Call, Decision { run, result, failed, wait }: Decision) -> Outcome {
-    patience(wait)?;
+async fn resolve(call: Call, Decision { run, result, failed, wait }: Decision) -> Outcome {
     let resolution = match (result, failed) {
         (result, None) => Resolution::Succeeded(result.unwrap_or_else(|| json!({}))),
         (None, Some(why)) => Resolution::Failed(why),
         _ => return Err(Failure::bad_request("A call either has a result or has failed. Give one of the two.")),
     };
-    show(call, call.environment()?.resolve(&call.operator(), run.trim(), resolution)?, wait)
+    show_after(call, wait, move |call| Ok(call.environment()?.resolve(&call.operator(), run.trim(), resolution)?)).await
 }
 
-fn show(call: &Call, run: Option<String>, wait: f64) -> Outcome {
-    let Some(run) = run.as_deref().map(str::trim) else { return answer(json!({ "sessionId": null })) };
-    let (environment, patience) = (call.environment()?, patience(wait)?);
-    let finished = if patience.is_zero() { Ok(true) } else { environment.finish_automation(run, patience) };
-    match finished.and_then(|_| environment.show_run(run)) {
-        Err(Error::Refused(why)) => Err(Failure::not_found(why.to_string())),
-        shown => answer(shown?),
+/// `act` gives the run, if there is one. The hosts' own workers do its automation.
+async fn show_after(mut call: Call, wait: f64, act: impl FnOnce(&Call) -> Result<Option<String>, Failure>) -> Outcome {
+    let deadline = deadline_in(wait)?;
+    let Some(id) = on_a_thread(|| act(&call)).await? else { return answer(json!({ "sessionId": null })) };
+    loop {
+        let run = on_a_thread(|| shown(&call, &id)).await?;
+        if run["status"] != "running" || !call.pause(deadline).await {
+            return answer(run);
+        }
     }
+}
+
+fn shown(call: &Call, run: &str) -> Result<Value, Failure> {
+    call.environment()?.show_run(run.trim()).map_err(|error| match error {
+        Error::Refused(why) => Failure::not_found(why.to_string()),
+        other => other.into(),
+    })
 }

@@ -57,6 +57,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::new("POST /tenants/{tenant}/deployments", "deploy", deploy)
             .about("Deploy a project's files, whole or not at all", "The `deployment`, and `warnings`.")
             .up_to(MAX_DEPLOYMENT_BYTES)
+            .deploys()
             .needs(Needs::AdminsToken)
             .creates(),
         Route::new("POST /tenants/{tenant}/rollback", "rollBack", |call, Rollback { to }| {

@@ -13,8 +13,10 @@ use axum::response::{IntoResponse, Response};
 use http::header::WWW_AUTHENTICATE;
 use http::{HeaderValue, StatusCode};
 use serde_json::json;
+use stagehost_runtime::OWNER;
 use stagehost_runtime::hosting::{Access, TOKEN_PREFIX, Token};
-use stagehost_runtime::{OWNER, on_a_thread};
+use tokio::sync::Semaphore;
+use tokio::task::block_in_place;
 
 pub use oauth::OAuthOptions;
 pub(crate) use oauth::{METADATA_PATH, OAuth};
@@ -26,6 +28,9 @@ use crate::http::{Failure, Served, bodies};
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// How many checks in a row may fail for an outage before it is ended anyway.
 const MOST_UNANSWERED_CHECKS: u32 = 5;
+
+/// Apart from the room for calls, so that a host that is full of those still refuses and cuts off in time.
+static ROOM_FOR_LOOK_UPS: Semaphore = Semaphore::const_new(32);
 
 #[derive(Debug, Clone)]
 pub(crate) struct Caller {
@@ -62,7 +67,7 @@ pub(crate) async fn authenticate(State(served): State<Arc<Served>>, mut request:
         Ok(caller) => caller,
         Err(failure) => return refuse(failure),
     };
-    let place = match caller.access.tenant().map(|tenant| served.occupancy.enter(tenant)).transpose() {
+    let place = match caller.access.tenant().map(|tenant| served.open_requests.enter(tenant)).transpose() {
         Ok(place) => place,
         Err(failure) => return refuse(failure),
     };
@@ -81,7 +86,8 @@ async fn identify(served: &Served, token: Option<&str>) -> Result<Caller, Failur
     match (token, &served.oauth) {
         (Some(jwt), Some(oauth)) if !jwt.starts_with(TOKEN_PREFIX) => oauth.verify(jwt).await,
         _ => {
-            on_a_thread(|| {
+            let _room = ROOM_FOR_LOOK_UPS.acquire().await;
+            block_in_place(|| {
                 if let Some(token) = token.map(|token| served.hosting.authenticate(token)).transpose()?.flatten() {
                     return Ok(Caller { access: token.access.clone(), proof: Proof::Token(token) });
                 }
@@ -92,7 +98,6 @@ async fn identify(served: &Served, token: Option<&str>) -> Result<Caller, Failur
                 let named = token.and_then(|token| token.strip_prefix(credentials::ACTOR_PREFIX));
                 Ok(Caller { access: served.own_access.clone(), proof: Proof::None(named.map(str::to_owned)) })
             })
-            .await
         }
     }
 }

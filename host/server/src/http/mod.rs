@@ -70,7 +70,9 @@ pub(crate) struct Served {
     pub own_access: Access,
     pub origins: Origins,
     pub oauth: Option<OAuth>,
-    pub occupancy: Occupancy,
+    pub open_requests: Occupancy,
+    /// Each is held in memory from its first byte.
+    pub deployments: Occupancy,
     pub stopping: watch::Sender<bool>,
     /// Once set it stays, whatever becomes of the database.
     needs_tokens: AtomicBool,
@@ -110,7 +112,8 @@ impl HttpServer {
             sessions: Sessions::new(hosting.clone(), options.shares_its_database, workers.clone()),
             mcp: mcp::transport(workers, stopping.clone()),
             offer: ConnectionOptions::default(),
-            occupancy: Occupancy::new(options.most_open_requests),
+            open_requests: Occupancy::new("open-requests", options.most_open_requests),
+            deployments: Occupancy::new("deployments-at-once", 1),
             hosting,
             options,
             origins,
@@ -224,7 +227,8 @@ impl Served {
             tokio::time::sleep(TIDYING_INTERVAL).await;
             let tidy = || {
                 self.sessions.forget_idle();
-                self.occupancy.forget_the_empty();
+                self.open_requests.forget_the_empty();
+                self.deployments.forget_the_empty();
                 self.hosting.forget_expired_sessions().and_then(|()| self.hosting.forget_dead_tokens())
             };
             if let Err(error) = on_a_thread(tidy).await {

@@ -1,4 +1,4 @@
-//! How many requests each tenant has open. Streams and waits use up no quota of calls, but each holds a connection.
+//! How many of something each tenant has under way on this host, where no quota of calls bounds it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,22 +12,23 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::Failure;
 
 pub(crate) struct Occupancy {
+    /// What is counted, as a quota's name.
+    quota: &'static str,
     limit: usize,
     rooms: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
 impl Occupancy {
-    pub(super) fn new(limit: usize) -> Self {
-        Self { limit, rooms: Mutex::default() }
+    pub(super) fn new(quota: &'static str, limit: usize) -> Self {
+        Self { quota, limit, rooms: Mutex::default() }
     }
 
     pub(crate) fn enter(&self, tenant: &str) -> Result<OwnedSemaphorePermit, Failure> {
         let new = || Arc::new(Semaphore::new(self.limit));
         let room = self.rooms.lock().entry(tenant.to_owned()).or_insert_with(new).clone();
         room.try_acquire_owned().map_err(|_| {
-            let why =
-                format!("This tenant has {} requests and streams open, which is the limit. Close some.", self.limit);
-            let details = Some(json!({ "quota": "open-requests" }).into());
+            let why = format!("This tenant is at its limit on {}, which is {}. Let one end.", self.quota, self.limit);
+            let details = Some(json!({ "quota": self.quota }).into());
             Failure {
                 retry_after: Some(Duration::from_secs(1)),
                 details,
