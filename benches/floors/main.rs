@@ -2,7 +2,8 @@
 //!
 //! `cargo bench` ends with a table of both. `cargo test --bench floors` only checks that each benchmark runs.
 //! A name begins with its group, so `cargo bench --bench floors -- '^(issues|tree):'` runs just those. The groups are
-//! `read`, `write`, `run`, `instance`, `replica`, `issues`, `tree`, `records`, `environment`, `tenants` and `neighbours`.
+//! `read`, `write`, `run`, `instance`, `replica`, `issues`, `tree`, `records`, `environment`, `replay`, `tenants` and
+//! `neighbours`.
 //!
 //! | variable | meaning |
 //! |---|---|
@@ -11,6 +12,7 @@
 //! | `STAGEHOST_BENCH_FILES` | The files of the large tree. Default: 10,000, or 200 in a test. |
 //! | `STAGEHOST_BENCH_RECORDS` | Of the large project; the small one has a tenth. Default: 13,000, or 100 in a test. |
 //! | `STAGEHOST_BENCH_REINDEXES` | Behind each figure for indexing them. Default: 5, or 1 in a test. |
+//! | `STAGEHOST_BENCH_REPLAY` | The runs of the long recording; the short one has a fifth. Default: 20,000, or 20. |
 //! | `STAGEHOST_BENCH_TENANTS`, `STAGEHOST_BENCH_ENVIRONMENTS` | On one host. Default: 1,000 and 10,000, or 3 and 9. |
 //! | `STAGEHOST_BENCH_SPINNERS` | The busy tenant's calls at once. Default: 8, or 1 in a test. |
 //! | `STAGEHOST_BENCH_QUIET_CALLS` | Behind each of the quiet tenant's figures. Default: 20,000, or 8 in a test. |
@@ -24,6 +26,7 @@ mod history;
 mod instances;
 mod project;
 mod records;
+mod replay;
 mod replicas;
 mod report;
 mod served;
@@ -47,6 +50,7 @@ fn main() {
     replicas::measure(&mut report);
     records::measure(&mut report);
     environments::measure(&mut report);
+    replay::measure(&mut report);
     tenants::measure(&mut report);
     report.print();
 }

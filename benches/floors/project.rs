@@ -77,8 +77,15 @@ impl Project {
         self.0.path().join(".stagehost/environments/default.db")
     }
 
+    /// It runs in the project's folder.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = stagehost(self.0.path(), arguments);
+        command.current_dir(self.0.path());
+        command
+    }
+
     pub fn connect(&self) -> Client {
-        Client::connect(&mut stagehost(self.0.path(), &["serve", "--no-sync"]))
+        Client::connect(&mut self.command(&["serve", "--no-sync"]))
     }
 
     pub fn serve(self) -> Served {

@@ -9,13 +9,13 @@ use serde_json::json;
 
 use crate::client::Client;
 use crate::project::{Project, new_run_id, run};
-use crate::report::{Floor, Report, size, time};
+use crate::report::{Floor, Report, is_wanted, size, time};
 
 const LIVE: Floor = Floor { name: "the same, live", target: Some(0.33) };
 const RECORDING: &str = "bench.jsonl";
 
 pub fn measure(report: &mut Report) {
-    if !report.wants("replay") {
+    if !is_wanted("replay") {
         return;
     }
     let times = size("STAGEHOST_BENCH_REPLAY", 20_000, 20);
@@ -29,7 +29,7 @@ fn compare(report: &mut Report, what: &str, times: u64, work: impl Fn(&mut Clien
     let project = Project::new();
     let (mut client, mut live, mut done) = (project.connect(), Duration::ZERO, 0);
     let peaks = [times / 5, times].map(|length| {
-        live += (done..length).map(|_| work(&mut client)).sum();
+        live += (done..length).map(|_| work(&mut client)).sum::<Duration>();
         done = length;
         assert!(project.command(&["record", "-o", RECORDING]).stdout(Stdio::null()).status().unwrap().success());
         (length, replay(&project))
@@ -37,7 +37,7 @@ fn compare(report: &mut Report, what: &str, times: u64, work: impl Fn(&mut Clien
     let mut replays = [peaks[1].1.0, replay(&project).0, replay(&project).0];
     replays.sort();
     let each = |all: Duration| all / times as u32;
-    report.add(&format!("replay: each of {times} {what}"), LIVE, each(replays[1]), each(live));
+    report.compare(&format!("replay: each of {times} {what}"), LIVE, (each(replays[1]), each(live)));
     for (length, (_, peak)) in peaks {
         let peak = peak.map_or("unknown".to_owned(), |kibibytes| format!("{} MiB", kibibytes >> 10));
         report.add_row(&[&format!("replay: peak memory for {length} {what}"), &peak]);

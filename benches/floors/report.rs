@@ -133,7 +133,7 @@ impl Report {
         median(subject_times).zip(median(floor_times))
     }
 
-    fn add_row(&mut self, cells: &[&str]) {
+    pub fn add_row(&mut self, cells: &[&str]) {
         self.rows.push(std::array::from_fn(|column| cells.get(column).copied().unwrap_or_default().to_owned()));
     }
 }

@@ -59,6 +59,18 @@ fn an_export_has_the_bytes_of_the_commands_and_imports_again() {
 }
 
 #[test]
+fn a_recording_has_the_bytes_of_the_commands() {
+    let project = shop();
+    project.call("complete-slice", order("r", "tea")).ok();
+    let server = Server::start(&project, "");
+    let ask = |query| server.anyone().ask(&format!("GET /api/environments/default/recording{query}"));
+    assert_eq!(ask("").text, run(&project, "record -o -"));
+    assert_eq!(ask("?from=2").text, run(&project, "record -o - --from 2"));
+    assert_says(&ask("?from=99").is(400).to_string(), &["no entry 99"]);
+    server.anyone().ask("GET /api/environments/nowhere/recording").is(404);
+}
+
+#[test]
 fn a_template_is_a_built_in_id_or_text_and_a_ci_verdict_is_an_operators_tool() {
     let project = Project::new();
     let server = Server::start(&project, "");

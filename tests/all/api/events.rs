@@ -26,6 +26,8 @@ fn an_event_that_is_posted_many_times_at_once_to_two_servers_is_published_once()
     assert_eq!(shown["events"].as_array().unwrap().iter().filter(|event| event["type"] == "paid").count(), 1);
     assert_eq!(shown["facts"]["amount"], 5);
     assert_says(&servers[0].user(&bank).send(POST, payment("k", 6)).is(422).to_string(), &["another event"]);
+    project.write("recording", run(&project, "record -o -"));
+    run(&project, "replay recording");
 
     run(&project, "env export default -o image");
     run(&project, "env import moved image");

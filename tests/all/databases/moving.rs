@@ -30,6 +30,9 @@ fn an_export_and_a_recording_from_either_database_serve_on_the_other() {
         );
         run(to.write("image", &image), "env import moved image");
         assert_eq!(run(to, "env export moved").stdout, image);
+
+        run(from, "record -o recording");
+        run(to.write("theirs", from.read("recording")), "replay theirs");
     }
 }
 

@@ -33,6 +33,9 @@ fn pruning_leaves_the_state_the_later_entries_and_the_copies_that_can_be_made_fr
     assert_says(&run(&project, "env prune default --keep 1").stdout, &["nothing to prune"]);
 
     complete(&project, "r", "answer");
+    assert_says(&run(&project, "record -o recording").stderr, &["has been pruned"]);
+    run(&project, "replay recording");
+    assert_eq!(project.run(&["record", "-o", "recording", "--from", "1"]).code, 2);
 }
 
 #[test]
@@ -50,6 +53,7 @@ fn pruning_beside_a_server_removes_only_the_blobs_that_nothing_needs() {
     assert_eq!(prune(&project, &format!("--through {cut}"))["blobs"], 2);
     complete(&project, "old", "answer");
     assert_eq!(project.journal().last().unwrap()["events"][0]["type"], "answered");
+    run(&project, "record -o recording");
     assert_eq!(prune(&project, "--keep 0")["blobs"], 1);
     assert_eq!(client.call("probe-count", json!({ "key": "jobs" })).ok()["count"], 2);
 }

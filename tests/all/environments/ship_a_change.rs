@@ -73,6 +73,9 @@ fn a_change_is_merged_only_at_the_commit_that_was_reviewed_and_its_ticket_is_clo
     assert_eq!((lead.settled("r")["status"].take(), ticket_status()), (json!("completed"), json!("Done")));
     let file = lead.call("github_get_file_contents", in_product(json!({ "path": "cart" }))).result();
     assert_eq!(file["content"], "last try");
+
+    company.project.run(&["record", "-o", "shipped.jsonl"]).success();
+    company.project.run(&["replay", "shipped.jsonl"]).success();
 }
 
 #[test]

@@ -36,6 +36,16 @@ fn examples_change_neither_the_files_nor_the_journal_nor_the_process() {
 }
 
 #[test]
+fn a_junit_report_has_every_reason_to_fail() {
+    let (project, rules) = (Project::example(), "skills/refund/find-order/SKILL.md");
+    project.write(rules, project.read(rules).replace("amount <= 50", "amount <= 5"));
+    project.write("skills/refund/examples/broken.yaml", "- [");
+    assert_eq!(project.run(&["test", "--every-scenario", "--junit", "out/examples.xml"]).code, 2);
+    let failed = r#"<failure message="FAILED refund: A small refund is paid at once">"#;
+    assert_says(&project.read("out/examples.xml"), &[failed, "broken.yaml", "<error ", "no example reached it"]);
+}
+
+#[test]
 fn an_edited_rule_fails_its_example_at_the_line_of_the_expectation() {
     let (project, rules) = (Project::example(), "skills/refund/find-order/SKILL.md");
     project.write(rules, project.read(rules).replace("amount <= 50", "amount <= 5"));

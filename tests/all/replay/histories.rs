@@ -12,7 +12,7 @@ use super::*;
 use crate::support::Received;
 
 /// Most of a history's time is spent waiting for leases and deadlines.
-const AT_ONCE: usize = 12;
+const AT_ONCE: usize = 16;
 /// What the recordings must have had among them, each with a mark of it.
 const INGREDIENTS: [(&str, &str); 12] = [
     ("a deadline", r#""origin":"timer""#),
@@ -49,7 +49,7 @@ fn random_histories_replay_elsewhere_with_no_divergence() {
             });
         }
     });
-    drop(mock);
+    mock.stop();
 
     // It has no data, no secrets and no script for the child server.
     let output = all.run(&["replay", "recordings"]);

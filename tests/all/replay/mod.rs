@@ -7,6 +7,7 @@ mod forks;
 mod histories;
 mod mutations;
 mod privacy;
+mod sources;
 mod updates;
 mod verify;
 

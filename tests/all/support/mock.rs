@@ -1,6 +1,8 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 use serde_json::Value;
@@ -11,6 +13,8 @@ use super::eventually;
 pub struct Mock {
     pub port: u16,
     received: Arc<Mutex<Vec<Received>>>,
+    is_stopped: Arc<AtomicBool>,
+    listening: JoinHandle<()>,
 }
 
 #[derive(Debug, Clone)]
@@ -36,15 +40,23 @@ pub enum Answer {
 impl Mock {
     pub fn start(answer: impl Fn(&Received) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mock = Self { port: listener.local_addr().unwrap().port(), received: Arc::default() };
-        let (answer, received) = (Arc::new(answer), mock.received.clone());
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let (answer, received) = (answer.clone(), received.clone());
-                std::thread::spawn(move || serve(&stream, &*answer, &received));
+        let (port, answer) = (listener.local_addr().unwrap().port(), Arc::new(answer));
+        let (received, is_stopped) = (Arc::<Mutex<_>>::default(), Arc::<AtomicBool>::default());
+        let (all, stopped) = (received.clone(), is_stopped.clone());
+        let listening = std::thread::spawn(move || {
+            for stream in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
+                let (answer, all) = (answer.clone(), all.clone());
+                std::thread::spawn(move || serve(&stream, &*answer, &all));
             }
         });
-        mock
+        Self { port, received, is_stopped, listening }
+    }
+
+    /// Closes its port. Without this it listens for as long as the tests run.
+    pub fn stop(self) {
+        self.is_stopped.store(true, Ordering::SeqCst);
+        drop(TcpStream::connect(("127.0.0.1", self.port)));
+        self.listening.join().unwrap();
     }
 
     pub fn url(&self, path: &str) -> String {

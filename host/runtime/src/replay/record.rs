@@ -13,11 +13,11 @@ use super::masks::Masks;
 use super::scratch::Scratch;
 use super::seen::Seen;
 use super::setting::{Setting, Versions};
-use super::survey::{Survey, deployment, history, is_a_step};
+use super::survey::{Survey, deployment, is_a_step};
 use super::transcript::Transcript;
 use super::{content, player, start};
 use crate::deployment::Manifest;
-use crate::state::keys;
+use crate::state::{history, keys};
 use crate::{Error, Host, Result};
 
 /// How much of a history is recorded.
@@ -54,13 +54,15 @@ pub fn record(host: &Host, extent: &Extent, out: &mut dyn Write) -> Result<Recor
     let environment = host.environment();
     let view = environment.store.read()?;
     let (view, wanted) = (&*view, extent.from.unwrap_or(0));
-    if wanted > view.head()? {
-        return Err(Error::Setup(format!("There is no entry {wanted}: the journal ends at {}.", view.head()?)));
+    let (first, head) = (view.first()?, view.head()?);
+    if wanted > head || (1..first).contains(&wanted) {
+        return Err(Error::Setup(format!("There is no entry {wanted}: the journal has {first} to {head}.")));
     }
+    let is_pruned = first > 1 && wanted == 0;
     let (after, state) = start::state_at(view, wanted)?;
     let deployed = Writes::from([(keys::DEPLOYMENT.to_owned(), state.get(keys::DEPLOYMENT)?)]);
-    let first = deployment(&deployed, view)?.unwrap_or_default();
-    let Survey { last, components, origins, mut secrets, folders } = Survey::of(view, after, first.clone())?;
+    let manifest = deployment(&deployed, view)?.unwrap_or_default();
+    let Survey { last, components, origins, mut secrets, folders } = Survey::of(view, after, manifest.clone())?;
 
     secrets.extend(environment.manifest()?.components.into_values().flat_map(|it| it.grants.secrets.into_keys()));
     let local = environment.shared.local.read().clone();
@@ -80,7 +82,7 @@ pub fn record(host: &Host, extent: &Extent, out: &mut dyn Write) -> Result<Recor
         out: Writer::start(out, &heading, masks)?,
         versions: Versions { view, last: &last, named: HashMap::new() },
         transcript: Transcript::new(Seen::new(Scratch::new())),
-        manifest: (first, Some(0)),
+        manifest: (manifest, Some(0)),
         setting: None,
         time: 0,
         given: 0,
@@ -89,6 +91,9 @@ pub fn record(host: &Host, extent: &Extent, out: &mut dyn Write) -> Result<Recor
     recorder.recorded.upgrades.extend(components.into_iter().filter_map(|(name, seq)| Some((name, seq?))));
     if after < wanted {
         recorder.note(format!("It starts after entry {after}, since a call was outside or in doubt at {wanted}."));
+    }
+    if is_pruned {
+        recorder.note(format!("It starts after entry {after}, since the journal has been pruned."));
     }
     recorder.state(&state)?;
     history(view, after).try_for_each(|item| item.and_then(|(entry, writes)| recorder.entry(entry, writes)))?;

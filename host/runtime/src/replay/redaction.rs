@@ -37,9 +37,10 @@ impl Replayer {
         let (mut reader, heading) = Reader::open(NAME, &mut input)?;
         while let Some(line) = reader.next()? {
             match line {
-                Line::Step(step) => {
-                    found.look_in(&json!([step.arguments, step.request, step.answer, step.result, step.events]), false)
-                }
+                Line::Step(step) => found.look_in(
+                    &json!([step.arguments, step.request, step.answer, step.result, step.events, step.files]),
+                    false,
+                ),
                 Line::Document { content, .. } | Line::File { content, .. } => found.look_in(&content, false),
                 Line::Variables(variables) => found.look_in(&json!(variables), false),
                 Line::Services(services) => found.look_in(&json!(services), false),

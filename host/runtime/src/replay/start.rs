@@ -9,14 +9,13 @@ use stagehost_sandbox::STATE_FOLDERS;
 use stagehost_store::{Document, Origin, Scan, View, Writes, decode, encode};
 
 use super::scratch::{OWN, Scratch};
-use super::survey::history;
 use crate::calls::ComponentCall;
 use crate::conditions::Conditions;
 use crate::deployment::{Draft, Manifest};
 use crate::host::BEING_MADE;
 use crate::project::Project;
 use crate::services::{self, Service, template};
-use crate::state::{each_document, keys};
+use crate::state::{each_document, history, keys};
 use crate::{Environment, Host, Result};
 
 /// The entries with which a journal begins, and which hold a state.

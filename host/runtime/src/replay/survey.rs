@@ -6,7 +6,7 @@ use stagehost_store::{Digest, EffectKind, Entry, Origin, Status, View, Writes, d
 
 use super::performing::OPERATORS_TOOLS;
 use crate::deployment::Manifest;
-use crate::state::keys;
+use crate::state::{history, keys};
 use crate::{ConnectorOrigin, Result};
 
 /// What links start with in a recording, whichever address the host was served at.
@@ -14,7 +14,6 @@ const ORIGIN: &str = "http://stagehost.test";
 /// The host's tools that only describe others, or tell how the host is doing.
 const DESCRIBING_TOOLS: [&str; 6] =
     ["list-tools", "search-tools", "describe-tool", "list_gateway_tools", "list_aggregate_tools", "gateway_health"];
-const PAGE: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -75,20 +74,6 @@ impl Survey {
         survey.origins.retain(|origin, _| !reached.contains(origin));
         Ok(survey)
     }
-}
-
-/// Each entry after `seq`, with what it wrote.
-pub(super) fn history(view: &dyn View, mut seq: u64) -> impl Iterator<Item = Result<(Entry, Writes)>> {
-    let mut page = Vec::new().into_iter();
-    std::iter::from_fn(move || {
-        if page.len() == 0 {
-            match view.history(seq, PAGE) {
-                Ok(entries) => page = entries.into_iter(),
-                Err(error) => return Some(Err(error.into())),
-            }
-        }
-        page.next().inspect(|(entry, _)| seq = entry.seq).map(Ok)
-    })
 }
 
 /// The one that `writes` activate.
