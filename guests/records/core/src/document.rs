@@ -161,7 +161,10 @@ mod tests {
                 let mut changed = record.clone();
                 changed.set(field, 7);
                 let expected = [&text[..start], " 7", &text[start + value.trim_end().len()..]].concat();
-                assert_eq!(rewrite(&text, &changed), Some(expected), "{field} of {}", path.display());
+                let edited = rewrite(&text, &changed).unwrap();
+                assert_eq!(read("a.md", edited.as_bytes()), Ok(Some(changed)));
+                // When an anchor goes, its aliases are written out.
+                assert!(edited == expected || value.contains("&id"), "{field} of {}:\n{edited}", path.display());
             }
             records += 1;
         }
