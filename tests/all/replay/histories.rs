@@ -1,7 +1,8 @@
 //! Seeded random histories of the shop, each replayed in another folder with nothing outside to reach.
 //!
 //! `STAGEHOST_HISTORIES` says how many there are, and `STAGEHOST_FIRST_HISTORY` the first seed. With
-//! `STAGEHOST_KEEP_HISTORIES` their recordings are kept in that folder.
+//! `STAGEHOST_KEEP_HISTORIES` their recordings are kept in that folder. Much of a history is a wait for a lease, so
+//! on a release build raise `STAGEHOST_HISTORIES_AT_ONCE` from 4 to about 8 a core.
 
 mod acts;
 
@@ -11,8 +12,6 @@ use std::time::Duration;
 use super::*;
 use crate::support::Received;
 
-/// Most of a history's time is spent waiting for leases and deadlines.
-const AT_ONCE: usize = 16;
 /// What the recordings must have had among them, each with a mark of it.
 const INGREDIENTS: [(&str, &str); 12] = [
     ("a deadline", r#""origin":"timer""#),
@@ -37,7 +36,7 @@ fn random_histories_replay_elsewhere_with_no_divergence() {
     let (mock, next, all) = (Mock::start(answer), AtomicU64::new(first), shop());
     std::fs::remove_dir_all(all.path("recordings")).unwrap();
     std::thread::scope(|scope| {
-        for _ in 0..AT_ONCE {
+        for _ in 0..number("STAGEHOST_HISTORIES_AT_ONCE", 4) {
             scope.spawn(|| {
                 while let Some(seed) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| *seed < first + count) {
                     let (name, recording) = (format!("history-{seed}.jsonl"), acts::history(seed, &mock));

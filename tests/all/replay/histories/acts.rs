@@ -63,8 +63,8 @@ impl<'a> Stage<'a> {
     fn restore_the_rule(&self) {
         let project = &self.company.project;
         edit(project, APPROVE, "total < 400", "total < 500");
-        let is_deployed = || self.command(&["log", "--json"]).stdout.matches(r#""tool":"deploy""#).count() > 1;
-        eventually("the second deployment", || is_deployed().then_some(()));
+        // It deploys, unless a server has been quicker.
+        self.command(&["call", "list-todos"]).success();
     }
 
     fn finish(mut self) -> String {
