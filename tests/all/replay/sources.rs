@@ -8,12 +8,15 @@ fn project_records_are_replayed_with_their_edits_by_hand_and_from_a_warm_index()
     project.write("context/.gitkeep", "");
     let client = project.serve(&[]);
     let made = client.call("create_workitem", json!({ "title": "Mend the cart" })).ok();
+    let untouched = client.call("create_workitem", json!({ "title": "Sweep the floor" })).ok();
     let path = made["path"].as_str().unwrap();
     client.call("get_workitem", json!({ "id": made["id"] })).ok();
     let warm = project.journal().len().to_string();
     edit(&project, path, "Mend the cart", "Mend the till");
     assert_eq!(client.call("get_workitem", json!({ "id": made["id"] })).ok()["title"], "Mend the till");
     client.call("transition_workitem", json!({ "id": made["id"], "to_state": "in-progress" })).ok();
+    // Only the index tells where it is.
+    client.call("get_workitem", json!({ "id": untouched["id"] })).ok();
 
     for flags in [&[][..], &["--from", &warm]] {
         record(&project, flags);

@@ -66,7 +66,8 @@ fn an_effect_that_was_never_recorded_fails_and_leaves_the_recording() {
     let (recorded, mock) = recorded_errand();
     let request = format!("{{ tool: probe-post, with: {{ url: \"{}\" }} }}", mock.url("/archive"));
     let read = "{ tool: json-read, with: { collection: staff, searchField: id, find: a } }";
-    let changes: [(&dyn Fn(&Project), &str); 3] = [
+    type Change<'a> = &'a dyn Fn(&Project);
+    let changes: [(Change<'_>, &str); 3] = [
         (&|it| edit(it, "skills/errand/fetch/SKILL.md", "/people/", "/staff/"), "/staff/cleo"),
         (
             &|it| drop(it.slice("errand/file", &format!("given: [closed]\njobs: [{request}]\nthen: filed")).path("")),
