@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Server, User, each, order, shop};
+use super::{Server, User, add_tenant, each, order, run, shop, token};
 
 /// The `seq` of every entry that the pages give.
 fn page_through(user: &User, filter: &str, order: &str, (mut after, mut before): (u64, u64)) -> Vec<Value> {
@@ -76,4 +76,22 @@ fn a_pruned_journal_is_paged_to_its_new_start() {
     let through =
         user.send("POST /api/environments/default/prune", json!({ "keep": 2 })).is(200)["through"].as_u64().unwrap();
     assert_eq!(page_through(&user, "limit=2", "desc", (0, 1_000)), [through + 2, through + 1, through]);
+}
+
+#[test]
+fn a_tenants_recording_replays_with_its_posted_events() {
+    let project = shop();
+    add_tenant(&project, "acme");
+    let [admin, bank] =
+        ["--tenant-admin", "--actor bank"].map(|flags| token(&project, &format!("--tenant acme {flags}")));
+    let server = Server::start(&project, "");
+    let (admin, bank) = (server.user(&admin), server.user(&bank));
+    bank.call("complete-slice", order("r", "tea")).ok();
+    let paid = json!({ "type": "paid", "sessionId": "r", "payload": { "amount": 5 }, "requestKey": "k" });
+    (0..2).for_each(|_| drop(bank.send("POST /api/environments/default/events", paid.clone()).is(200)));
+    let recording = admin.ask("GET /api/environments/default/recording").text;
+    assert_eq!(recording, run(&project, "record --tenant acme -o -"));
+    assert!(recording.contains("requestKey"), "{recording}");
+    run(project.write("history.jsonl", recording), "replay history.jsonl");
+    admin.ask("GET /api/environments/default/recording?from=999").is(400);
 }
