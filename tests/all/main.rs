@@ -1,6 +1,7 @@
 //! Behaviour, tested through the real binary, real components and real servers.
 
 mod api;
+mod bitbucket;
 mod built_ins;
 mod check;
 mod commands;
@@ -14,6 +15,7 @@ mod git;
 mod github;
 mod gitlab;
 mod jira;
+mod linear;
 mod listings;
 mod outside;
 mod processes;
@@ -26,3 +28,4 @@ mod skill_sync;
 mod support;
 mod tenants;
 mod transports;
+mod youtrack;

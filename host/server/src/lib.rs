@@ -6,6 +6,7 @@ mod client;
 mod git;
 mod handler;
 mod http;
+mod inspector;
 mod message;
 mod proxy;
 mod services;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use stagehost_replica_kit::records::{self, Tables};
-use stagehost_replica_kit::{Error, Result, Time};
+use stagehost_replica_kit::{Error, Result, Time, rows};
 
 use crate::catalog::{Catalog, LINK_TYPES, PRIORITIES, RESOLUTIONS, TYPES};
 use crate::edit::rank;
@@ -14,13 +13,6 @@ use crate::text::Text;
 
 /// What MCPSystem puts before a document, to tell it from plain text.
 const DOCUMENT: &str = "\u{1e}json:";
-
-macro_rules! rows {
-    ($($name:ident { $($column:ident: $kind:ty),* })*) => {$(
-        #[derive(Deserialize)]
-        struct $name { $($column: $kind),* }
-    )*};
-}
 
 rows! {
     UserRow { id: u64, account_id: String, display_name: String, email: Option<String>, active: Value, is_admin: Value }

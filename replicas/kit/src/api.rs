@@ -125,6 +125,9 @@ impl Live {
             let Some(value) = arguments.shift_remove(param.name) else { continue };
             match (param.place, value) {
                 (Place::WholeBody, value) => body = value,
+                (Place::RestOfForm, Value::Object(rest)) => {
+                    rest.into_iter().for_each(|(name, value)| body[name] = value)
+                }
                 (place, value) if place == Place::Body || (place == Place::Usual && !usually_in_the_query) => {
                     body[param.wire_name] = value;
                 }
@@ -141,8 +144,22 @@ impl Live {
             let unset = |_| Error::new(401, format!("The secret {name} is not set. Set it in .env."));
             let secret = std::env::var(name).map_err(unset)?;
             let basic = |user| format!("Basic {}", git::encode_base64(format!("{user}:{secret}").as_bytes()));
-            request = request.header("authorization", self.user.as_ref().map_or(format!("Bearer {secret}"), basic));
+            request = request
+                .header("authorization", self.user.as_ref().map_or(format!("{}{secret}", V::TOKEN_PREFIX), basic));
+        }
+        if params::each(route.params).any(|param| param.place == Place::RestOfForm) {
+            return Ok(request.header("content-type", "application/x-www-form-urlencoded").body(as_a_form(&body)));
         }
         Ok(if body.is_null() { request } else { request.json(&body)? })
     }
+}
+
+/// An array repeats its name.
+fn as_a_form(fields: &Value) -> String {
+    let mut form = form_urlencoded::Serializer::new(String::new());
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        form.extend_pairs(values.iter().map(|value| (name, paths::as_text(value))));
+    }
+    form.finish()
 }

@@ -66,11 +66,7 @@ impl Authorship {
         parent: Option<&str>,
         files: impl IntoIterator<Item = (&'a str, Option<&'a [u8]>)>,
     ) -> Result<String> {
-        let edit = |(path, content): (&str, Option<&[u8]>)| {
-            let id = content.map(|content| repository.write_object(Kind::Blob, content)).transpose()?;
-            Ok(Edit { path: path.to_owned(), id, mode: None })
-        };
-        let tree = repository.edit_tree(parent, &files.into_iter().map(edit).collect::<Result<Vec<_>>>()?)?;
+        let tree = tree_with(repository, parent, files)?;
         self.commit(repository, tree, parent.map(str::to_owned).into_iter().collect())
     }
 
@@ -92,6 +88,19 @@ impl Authorship {
             MergeMethod::Merge => Ok(self.commit(repository, merged.id, vec![base.into(), head.into()])?),
         })
     }
+}
+
+/// Stores the tree of `base`, or else the empty one, with each path given this content or taken away.
+pub fn tree_with<'a>(
+    repository: &Repository,
+    base: Option<&str>,
+    files: impl IntoIterator<Item = (&'a str, Option<&'a [u8]>)>,
+) -> Result<String> {
+    let edit = |(path, content): (&str, Option<&[u8]>)| {
+        let id = content.map(|content| repository.write_object(Kind::Blob, content)).transpose()?;
+        Ok(Edit { path: path.to_owned(), id, mode: None })
+    };
+    Ok(repository.edit_tree(base, &files.into_iter().map(edit).collect::<Result<Vec<_>>>()?)?)
 }
 
 /// The commit that a branch is at.

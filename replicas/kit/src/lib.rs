@@ -21,6 +21,7 @@ mod references;
 mod requests;
 mod response;
 mod routes;
+mod tables;
 mod time;
 
 use serde_json::Value;
@@ -33,7 +34,7 @@ pub use params::Param;
 pub use paths::encode;
 pub use references::closing_references;
 pub use response::{Body, Response};
-pub use routes::{Route, Tool};
+pub use routes::{Operation, Route, Tool};
 pub use stagehost_sdk as sdk;
 pub use time::Time;
 
@@ -52,11 +53,18 @@ pub trait Vendor: Sized + 'static {
     /// The status of an [`Error::invalid`].
     const INVALID: u16 = 400;
     const MAX_BODY_BYTES: usize;
+    /// What stands before the secret in the `Authorization` header of a live request.
+    const TOKEN_PREFIX: &'static str = "Bearer ";
     /// What its projects have for the inspector to show.
     const SECTIONS: &'static [view::Section] = &[];
 
     /// The user with the actor's name, or a 401. With `None` the actor is `owner`, who is an administrator.
     fn user(actor: Option<&str>) -> Result<Self::User>;
+
+    /// For a service that has one route for many operations, as with GraphQL: the one that a request is.
+    fn operation(_request: &Args) -> Result<Option<Operation>> {
+        Ok(None)
+    }
 
     /// The body that the real service gives with such an error.
     fn error_body(error: &Error) -> Value;

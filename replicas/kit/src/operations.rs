@@ -7,7 +7,10 @@ use crate::api::settle;
 use crate::exported::Exported;
 use crate::git::{Repository, Update};
 use crate::requests::Request;
-use crate::{Api, Args, Error, Response, Result, Route, Vendor, params, parse, records, view};
+use crate::{Api, Args, Error, Operation, Response, Result, Route, Vendor, params, parse, records, view};
+
+/// Among an [`Operation`]'s arguments, those of its route.
+const REQUEST: &str = "$request";
 
 pub fn list<V: Vendor>() -> String {
     let declare = |name: &str, description: &str, params, only_reads: bool| {
@@ -66,8 +69,16 @@ fn as_a_result<V: Vendor>(response: Response) -> Value {
 
 fn resolve<V: Vendor>(request: &Value) -> Result<Value> {
     let (route, arguments) = parse::<Request>(request)?.resolve::<V>()?;
-    let effect = if route.only_reads { "read" } else { "write" };
-    Ok(json!({ "name": route.name, "route": route.id(), "effect": effect, "arguments": arguments }))
+    let request = Args(arguments);
+    let Operation { name, only_reads, arguments } = match V::operation(&request)? {
+        Some(mut operation) => {
+            operation.arguments.insert(REQUEST.into(), request.0.into());
+            operation
+        }
+        None => Operation { name: route.name, only_reads: route.only_reads, arguments: request.0 },
+    };
+    let effect = if only_reads { "read" } else { "write" };
+    Ok(json!({ "name": name, "route": route.id(), "effect": effect, "arguments": arguments }))
 }
 
 /// The vendor's response for what the host has refused.
@@ -90,7 +101,8 @@ fn check_exact(params: params::Params, given: &Value) -> Result<()> {
     }
 }
 
-fn serve<V: Vendor>(api: &Api<V>, arguments: Value) -> Result<Value> {
+fn serve<V: Vendor>(api: &Api<V>, mut arguments: Value) -> Result<Value> {
+    let arguments = arguments.get_mut(REQUEST).map(Value::take).unwrap_or(arguments);
     let id = api.context.http.as_ref().and_then(|http| http.route.split_once(' '));
     let route = Route::<V>::all().find(|route| id == Some((route.method, route.path)));
     api.send(route.ok_or_else(|| Error::not_found("Not Found"))?, arguments, "").map(Response::into_http)

@@ -26,6 +26,8 @@ pub(crate) enum Place {
     Query,
     Body,
     WholeBody,
+    /// The fields of a form that no other parameter names.
+    RestOfForm,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -132,6 +134,11 @@ impl Param {
     /// A request's body may be just this, as a bare array or string.
     pub const fn whole_body(self) -> Self {
         Self { place: Place::WholeBody, ..self }
+    }
+
+    /// An object of the fields that no other parameter names. Its route's body is a form.
+    pub const fn rest_of_a_form(self) -> Self {
+        Self { place: Place::RestOfForm, ..self }
     }
 
     fn schema(&self) -> Value {

@@ -4,11 +4,11 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 use stagehost_sdk::store::{self, Scan};
 
+pub use crate::tables::{Tables, id_of, is_set};
 use crate::{Error, Page, Paged, Result};
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -161,28 +161,4 @@ fn documents_between(
         }
         batch.next().map(|(_, document)| Ok(document))
     })
-}
-
-/// One service's tables in MCPSystem's export.
-#[derive(Deserialize)]
-pub struct Tables(BTreeMap<String, Table>);
-
-#[derive(Deserialize)]
-struct Table {
-    columns: Vec<Value>,
-    rows: Vec<Value>,
-}
-
-impl Tables {
-    /// A table's rows, each read from an object of its columns. A table that is not there has none.
-    pub fn rows<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
-        let Some(Table { columns, rows }) = self.0.get(name) else { return Ok(Vec::new()) };
-        let read = |(number, row): (usize, &Value)| {
-            let names = columns.iter().map(|column| column.as_str().unwrap_or_default().to_owned());
-            let named = row.as_array().map(|cells| names.zip(cells.iter().cloned()).collect::<Map<_, _>>().into());
-            let wrong = |error: Error| Error::invalid(name, format!("row {} of {name}: {}", number + 1, error.message));
-            crate::parse(named.as_ref().unwrap_or(row)).map_err(wrong)
-        };
-        rows.iter().enumerate().map(read).collect()
-    }
 }

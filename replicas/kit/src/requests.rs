@@ -41,6 +41,12 @@ impl Request {
         given.extend(
             pairs(&self.query).into_iter().chain(self.fields(route)?).map(|(name, value)| (own_name(name), value)),
         );
+        if let Some(rest) = params::each(route.params).find(|param| param.place == Place::RestOfForm) {
+            let is_named = |name: &str| params::each(route.params).any(|it| it.name == name && it.name != rest.name);
+            let (named, others): (Map<_, _>, Map<_, _>) = given.into_iter().partition(|(name, _)| is_named(name));
+            given = named;
+            given.insert(rest.name.into(), others.into());
+        }
         given.extend(in_path.iter().map(|(name, value)| ((*name).to_owned(), value.as_str().into())));
         let arguments = params::fit(route.params, given).map_err(|error| {
             // `/issues/abc` is no issue, rather than a wrong argument.
@@ -54,6 +60,9 @@ impl Request {
             return Err(Error::new(413, format!("The request body is larger than {} bytes.", V::MAX_BODY_BYTES)));
         }
         let body = self.body.as_deref().ok_or_else(|| Error::new(400, "The request body is not UTF-8 text."))?;
+        if self.content_type.starts_with("multipart/form-data") {
+            return parts(body).ok_or_else(|| Error::new(400, "The multipart form cannot be read."));
+        }
         let body = body.trim_start_matches('\u{feff}').trim();
         // curl calls whatever it sends a form, unless it is told otherwise.
         if body.is_empty() || (self.content_type.contains("x-www-form-urlencoded") && !body.starts_with(['{', '['])) {
@@ -70,10 +79,26 @@ impl Request {
     }
 }
 
-/// A name that is repeated, or ends in `[]`, is that of an array.
 fn pairs(query: &str) -> Map<String, Value> {
+    gather(form_urlencoded::parse(query.as_bytes()))
+}
+
+/// The fields of a multipart form, whose first line is its boundary.
+fn parts(body: &str) -> Option<Map<String, Value>> {
+    let (boundary, rest) = body.split_once("\r\n")?;
+    let (all, between) = (rest.rsplit_once(&format!("\r\n{boundary}--"))?.0, format!("\r\n{boundary}\r\n"));
+    let fields = all.split(&between).map(|part| {
+        let (head, value) = part.split_once("\r\n\r\n")?;
+        Some((head.split_once("; name=\"")?.1.split_once('"')?.0, value))
+    });
+    fields.collect::<Option<Vec<_>>>().map(gather)
+}
+
+/// A name that is repeated, or ends in `[]`, is that of an array.
+fn gather<T: AsRef<str>>(fields: impl IntoIterator<Item = (T, T)>) -> Map<String, Value> {
     let mut values = Map::new();
-    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+    for (name, value) in fields {
+        let (name, value) = (name.as_ref(), value.as_ref());
         let (bare, value) = (name.trim_end_matches("[]"), Value::from(value));
         match values.get_mut(bare) {
             Some(Value::Array(items)) => items.push(value),

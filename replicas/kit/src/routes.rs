@@ -28,6 +28,13 @@ pub struct Tool<V: Vendor> {
     pub(crate) only_reads: bool,
 }
 
+/// What the gate and the journal see of a request, in place of its route's name and arguments.
+pub struct Operation {
+    pub name: &'static str,
+    pub only_reads: bool,
+    pub arguments: serde_json::Map<String, serde_json::Value>,
+}
+
 macro_rules! methods {
     ($($function:ident => $method:literal, $only_reads:literal;)*) => {$(
         pub const fn $function(

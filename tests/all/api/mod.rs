@@ -6,6 +6,7 @@ mod first_token;
 mod hosting;
 #[cfg(unix)]
 mod hosts;
+mod inspection;
 mod isolation;
 mod issuer;
 mod journal;

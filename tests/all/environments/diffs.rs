@@ -53,9 +53,9 @@ fn runs_and_services_are_compared() {
     assert_says(&diff(&project, "empty asked").stdout, &["+ run r", "waiting"]);
     assert_says(&diff(&project, "asked default").stdout, &["~ run r", "status: \"waiting\" -> \"cancelled\""]);
 
-    project.write("later.toml", BOOKS.replace("ledger", "linear"));
+    project.write("later.toml", BOOKS).write("connectors/ledger.wasm", guest("ledger"));
     env(&project, "create served --template later.toml");
-    assert_says(&diff(&project, "empty served").stdout, &["~ service", "linear: null ->"]);
+    assert_says(&diff(&project, "empty served").stdout, &["~ service", "ledger: null ->"]);
 }
 
 #[test]

@@ -87,8 +87,7 @@ fn an_export_of_mcpsystems_fills_its_services_or_says_which_row_is_wrong() {
 #[ignore = "needs ../shared"]
 fn mcpsystems_own_export_is_imported_with_its_hashes_and_work_goes_on() {
     let (project, file) = (Project::new(), shared("samples/export-v1.json"));
-    let imported = project.run(&["env", "import", "old", file.to_str().unwrap()]).success();
-    assert_says(&imported.stderr, &["\"bitbucket\"", "\"linear\"", "\"youtrack\""]);
+    assert_eq!(project.run(&["env", "import", "old", file.to_str().unwrap()]).success().stderr, "");
     env(&project, "export old -o image");
     env(&project, "import again image");
     assert_eq!(image(&project, "again"), project.read("image"));

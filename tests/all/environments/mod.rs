@@ -2,6 +2,7 @@
 
 mod clocks;
 mod commands;
+mod companies;
 mod copies;
 mod diffs;
 mod freezing;

@@ -105,28 +105,6 @@ fn an_edited_template_is_built_again_and_default_says_that_it_is_older() {
 }
 
 #[test]
-fn a_service_whose_replica_is_not_built_in_is_seeded_once_that_is_dropped_in() {
-    let project = Project::new();
-    project.write("later.toml", BOOKS.replace("ledger", "linear"));
-    project.write("bad.toml", BOOKS.replace("ledger", "linear").replace("\"rent\"", "4"));
-    assert_says(&env(&project, "create a --template later.toml").stderr, &["later.toml:1: warning", "linear.wasm"]);
-    env(&project, "create bad --template bad.toml");
-    env(&project, "create copy --from a");
-    let server = project.serve(&["--env", "a"]);
-    assert!(!server.tool_names().contains(&"linear_list_entries".to_owned()));
-
-    project.write("connectors/linear.wasm", guest("ledger"));
-    let listed = crate::support::eventually("the seed", || {
-        Some(server.call("linear_list_entries", json!({}))).filter(|reply| !reply.is_error)
-    });
-    assert_eq!(column(&listed.result(), "text"), ["opening", "rent"]);
-    assert_eq!(call(&project, "copy", "linear_list_entries", json!({})).result()[1]["text"], "rent");
-    let tools = project.run(&["tools", "--env", "bad"]).success();
-    assert_says(&tools.stderr, &["bad.toml:1", "cannot be filled", "not served"]);
-    assert!(!tools.stdout.contains("linear_"));
-}
-
-#[test]
 fn a_replica_that_cannot_be_loaded_is_named_as_the_cause() {
     let project = with_ledger(BOOKS, "");
     project.write("connectors/ledger.wasm", &guest("ledger")[..1_000]);

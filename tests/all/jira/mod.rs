@@ -11,7 +11,7 @@ mod tools;
 
 use serde_json::{Value, json};
 
-use crate::support::{Company, Rest};
+use crate::support::{Company, Rest, each};
 
 /// PROD has the usual workflow and a scrum board, and OPS its own workflow and a kanban board.
 const TWO_PROJECTS: &str = r#"
@@ -107,13 +107,6 @@ fn task(fields: Value) -> Value {
     let mut all = json!({ "project": { "key": "PROD" }, "issuetype": { "name": "Task" }, "summary": "A task" });
     all.as_object_mut().unwrap().extend(fields.as_object().cloned().unwrap());
     all
-}
-
-/// What each item has at a JSON pointer, with spaces between.
-#[track_caller]
-fn each(items: &Value, pointer: &str) -> String {
-    let text = |item: &Value| item.pointer(pointer).map_or("-".into(), |it| it.to_string().replace('"', ""));
-    items.as_array().unwrap().iter().map(text).collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]

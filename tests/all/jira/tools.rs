@@ -120,23 +120,3 @@ fn a_gated_tool_is_gated_on_every_path_to_it() {
     );
     assert_eq!(jira.fields(&issue)["status"]["name"], "To Do");
 }
-
-#[test]
-#[ignore = "needs ../shared"]
-fn every_tool_and_argument_of_mcpsystem_is_there() {
-    let theirs = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/tools/jira.json")).unwrap();
-    let ours = Project::from_template("jira_default", "").serve(&[]).tools();
-    for tool in serde_json::from_slice::<Vec<Value>>(&theirs).unwrap() {
-        let (name, wanted) = (&tool["name"], &tool["inputSchema"]);
-        let schema = &ours.iter().find(|it| it["name"] == *name).unwrap_or_else(|| panic!("no {name}"))["inputSchema"];
-        for argument in wanted["properties"].as_object().unwrap().keys() {
-            assert!(schema["properties"].get(argument).is_some(), "{name} lacks {argument}");
-        }
-        for argument in schema["required"].as_array().unwrap() {
-            assert!(
-                wanted["required"].as_array().is_some_and(|it| it.contains(argument)),
-                "{name} requires {argument}"
-            );
-        }
-    }
-}

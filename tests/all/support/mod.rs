@@ -4,6 +4,7 @@ mod client;
 mod company;
 mod mock;
 mod project;
+mod tour;
 
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,7 @@ pub use client::{Client, Reply};
 pub use company::{Company, Rest};
 pub use mock::{Answer, Mock, Received};
 pub use project::{Output, Project, guest};
+pub use tour::{Tour, each};
 
 /// Long enough for a busy machine. It only bounds a test that would otherwise hang.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -47,7 +47,17 @@ export class Project {
   }
 
   init(): void {
-    execFileSync(this.#binary, ["init", this.root], { env: this.#variables, stdio: "pipe" });
+    this.run("init");
+  }
+
+  /** Runs a command that must succeed, and gives what it prints. */
+  run(...args: string[]): string {
+    return execFileSync(this.#binary, args, { cwd: this.root, env: this.#variables, stdio: "pipe" }).toString().trim();
+  }
+
+  /** Of MCP, on the one HTTP server that it has. */
+  async url(): Promise<URL> {
+    return new URL(await (this.#url ??= this.#listen()));
   }
 
   /** In one step, so that a running server never sees half of the file. */
@@ -72,7 +82,7 @@ export class Project {
   }
 
   async #http(actor?: string): Promise<Transport> {
-    const url = new URL(await (this.#url ??= this.#listen()));
+    const url = await this.url();
     if (actor) {
       url.searchParams.set("actor", actor);
     }

@@ -15,6 +15,7 @@ mod ledger;
 mod links;
 mod mermaid;
 mod order;
+mod progress;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -30,6 +31,7 @@ use serde_json::Value;
 
 use crate::{Facts, Problem, Process, Severity, Slice, SourceFile};
 pub use graph::{Edge, EdgeKind, Graph, Node, NodeKind};
+pub use progress::Progress;
 
 /// The time that rules see: noon on 2026-01-01.
 const NOW: i64 = 1_767_268_800_000;

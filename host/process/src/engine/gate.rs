@@ -129,12 +129,7 @@ impl Engine<'_> {
                 self.hint()
             ));
         }
-        let lacking = |events: &[Vec<String>]| {
-            let unmet = events.iter().filter(|item| run.fresh(name, item).is_none());
-            unmet.map(|item| item.join(" or ")).collect::<Vec<_>>()
-        };
-        let nearest = slice.triggers.iter().map(|trigger| lacking(&trigger.events)).min_by_key(Vec::len);
-        let why = match nearest.unwrap_or_default().join(" and ") {
+        let why = match slice.lacks(run).join(" and ") {
             events if events.is_empty() => "the rules on its given events do not hold".to_owned(),
             events if run.closed.contains_key(name) => format!("it has been closed, and opens again on {events}"),
             events => format!("it waits for {events}"),

@@ -13,6 +13,8 @@ use crate::project::read_bytes;
 use crate::services::{self, Service};
 use crate::state::{each_document, keys};
 
+const FOLDERS: [&str; 4] = ["data/", "file/", "git/", keys::RUNS];
+
 #[derive(Debug, Serialize)]
 pub struct Change {
     /// `record`, `ref`, `object`, `file`, `run` or `service`.
@@ -34,23 +36,15 @@ pub(super) fn compare(
     other: &dyn View,
     take: &mut dyn FnMut(Change) -> Result<()>,
 ) -> Result<()> {
-    let mut report = |key: &str, before: Option<&[u8]>, after: Option<&[u8]>| -> Result<()> {
-        let Some((kind, owner, name)) = classify(key) else { return Ok(()) };
-        let show = |bytes: Option<&[u8]>| match bytes {
-            // A mark comes before a file's content, and a file that was removed has neither.
-            Some(kept) if kind == "file" => Ok(kept.get(1..).map(as_it_is)),
-            None if kind == "file" => Ok(root.and_then(|root| in_the_project(root, name)).as_deref().map(as_it_is)),
-            _ => bytes.map(|bytes| show(kind, key, bytes)).transpose(),
-        };
-        let (before, after) = (show(before)?, show(after)?);
-        if before == after { Ok(()) } else { take(Change { kind, owner, key: name.to_owned(), before, after }) }
+    let mut report = |key: &str, before: Option<&[u8]>, after: Option<&[u8]>| {
+        change(root, key, before, after)?.map_or(Ok(()), &mut *take)
     };
     report(
         keys::SERVICES,
         one.get(keys::SERVICES)?.as_deref().or(Some(b"[]")),
         other.get(keys::SERVICES)?.as_deref().or(Some(b"[]")),
     )?;
-    for folder in ["data/", "file/", "git/", keys::RUNS] {
+    for folder in FOLDERS {
         let [mut old, mut new] = [one, other].map(|view| each_document(view, Scan::under(folder, 256)));
         let (mut before, mut after) = (old.next().transpose()?, new.next().transpose()?);
         while let Some(order) = order(before.as_ref(), after.as_ref()) {
@@ -62,6 +56,32 @@ pub(super) fn compare(
         }
     }
     Ok(())
+}
+
+/// `None` if it is no change that is shown.
+pub(super) fn change(
+    root: Option<&Path>,
+    key: &str,
+    before: Option<&[u8]>,
+    after: Option<&[u8]>,
+) -> Result<Option<Change>> {
+    let Some((kind, owner, name)) = classify(key) else { return Ok(None) };
+    let show = |bytes: Option<&[u8]>| match bytes {
+        // A mark comes before a file's content, and a file that was removed has neither.
+        Some(kept) if kind == "file" => Ok(kept.get(1..).map(as_it_is)),
+        None if kind == "file" => Ok(root.and_then(|root| in_the_project(root, name)).as_deref().map(as_it_is)),
+        _ => bytes.map(|bytes| show(kind, key, bytes)).transpose(),
+    };
+    let (before, after) = (show(before)?, show(after)?);
+    Ok((before != after).then(|| Change { kind, owner, key: name.to_owned(), before, after }))
+}
+
+pub(super) fn is_compared(key: &str) -> bool {
+    key == keys::SERVICES || (FOLDERS.iter().any(|folder| key.starts_with(folder)) && classify(key).is_some())
+}
+
+pub(super) fn is_an_object(key: &str) -> bool {
+    classify(key).is_some_and(|(kind, ..)| kind == "object")
 }
 
 fn order(before: Option<&Document>, after: Option<&Document>) -> Option<Ordering> {

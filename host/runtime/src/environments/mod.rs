@@ -4,6 +4,8 @@ mod contents;
 mod diff;
 mod difference;
 mod image;
+mod inspection;
+mod interval;
 mod legacy;
 mod making;
 mod names;

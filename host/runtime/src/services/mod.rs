@@ -30,8 +30,6 @@ use crate::{Connection, Environment, Error, Reply, Result, refuse};
 
 /// What a service's id has in front among the components of a deployment, and so in the keys of its state.
 pub(crate) const PREFIX: &str = "service:";
-/// MCPSystem's templates name these, and are to load. Such a service is seeded by the first host that has its replica.
-const NOT_BUILT_IN: [&str; 3] = ["bitbucket", "linear", "youtrack"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Service {
@@ -87,7 +85,7 @@ impl Service {
         let fix = format!("Drop one in as connectors/{plugin}.wasm.{}", did_you_mean(plugin, replicas));
         let (file, line) = seed.as_ref().map_or(("connectors", 1), Seed::place);
         let message = format!("there is no replica \"{plugin}\" for the service {id}");
-        match is_new && !NOT_BUILT_IN.contains(&plugin.as_str()) {
+        match is_new {
             true => Err(Error::Setup(Problem::error(file, line, message, fix).to_string())),
             false => Ok(Problem::warning(file, line, format!("{message}, so that is not served"), fix)),
         }

@@ -16,8 +16,16 @@ macro_rules! built_in {
     ($($id:literal),*) => { &[$(($id, include_str!(concat!("../../../../replicas/templates/", $id, ".toml")))),*] };
 }
 
-pub(crate) const BUILT_IN: &[(&str, &str)] =
-    built_in!("aabench_gitlab_jira", "github_default", "gitlab_default", "jira_default", "software_company_default");
+pub(crate) const BUILT_IN: &[(&str, &str)] = built_in!(
+    "aabench_gitlab_jira",
+    "bitbucket_default",
+    "github_default",
+    "gitlab_default",
+    "jira_default",
+    "linear_default",
+    "software_company_default",
+    "youtrack_default"
+);
 
 pub(crate) const MAX_SERVICES: usize = 64;
 

@@ -2,6 +2,7 @@
 
 mod calls;
 mod environments;
+mod inspection;
 mod journal;
 mod openapi;
 mod request;
@@ -28,6 +29,7 @@ static TABLE: LazyLock<Vec<(&str, Vec<Route>)>> = LazyLock::new(|| {
         ("Environments", environments::routes()),
         ("Journal", journal::routes()),
         ("Runs", runs::routes()),
+        ("Inspection", inspection::routes()),
         ("Calls", calls::routes()),
         ("Tenants", tenants::routes()),
         ("Tokens and secrets", tokens::routes()),
