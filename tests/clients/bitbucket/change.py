@@ -15,8 +15,8 @@ def repository_as(actor: str) -> Any:
 
 def report(qa: Any) -> int:
     for number in range(12):
-        qa.issues.create(f"Backlog {number}", kind="task")
-    issue = qa.issues.create("Checkout drops the coupon", "It is gone after payment.")
+        qa.issues.create(f"Backlog {number}", "", "task", "minor")
+    issue = qa.issues.create("Checkout drops the coupon", "It is gone after payment.", "bug", "major")
     assert len(list(qa.issues.each())) == 15
     assert [found.id for found in qa.issues.each(q='title ~ "coupon"')] == [issue.id]
     return int(issue.id)

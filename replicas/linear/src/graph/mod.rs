@@ -10,7 +10,7 @@ use apollo_compiler::resolvers::Execution;
 use apollo_compiler::response::JsonMap;
 use apollo_compiler::validation::{DiagnosticList, Valid};
 use apollo_compiler::{ExecutableDocument, Schema};
-use serde_json::json;
+use serde_json::{Value, json};
 use stagehost_replica_kit::{Error, Response, Result};
 
 use crate::{Call, refusal};
@@ -38,7 +38,25 @@ pub fn serve(call: &Call) -> Result<Response> {
     let response = execution.execute_sync(&Node::root(&context)).map_err(|error| refusal(error.message()))?;
     match response.errors.first() {
         Some(error) => Err(Error::new(FAILED_IN_A_FIELD, &error.message)),
-        None => Ok(Response::ok(json!({ "data": response.data }))),
+        None => {
+            let mut body = json!({ "data": response.data });
+            drop_empty_fractions(&mut body);
+            Ok(Response::ok(body))
+        }
+    }
+}
+
+/// Linear writes a whole Float as `5`, not `5.0`, and typed clients read it as an integer.
+fn drop_empty_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_empty_fractions),
+        Value::Object(fields) => fields.values_mut().for_each(drop_empty_fractions),
+        Value::Number(number) => {
+            if let Some(float) = number.as_f64().filter(|float| *float == (*float as i64) as f64) {
+                *number = (float as i64).into();
+            }
+        }
+        _ => {}
     }
 }
 

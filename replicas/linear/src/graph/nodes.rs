@@ -141,11 +141,13 @@ impl<'a> Node<'a> {
                 Ok(node(Content::Plain(json!({}))))
             }
             (Value::Null, Type::NonNullNamed(_)) => {
-                leaf(json!({ "Boolean": false, "Float": 0, "String": "" })[type_name].take())
+                leaf(json!({ "Boolean": false, "Float": 0.0, "String": "" })[type_name].take())
             }
             (Value::Array(items), _) => {
                 Ok(ResolvedValue::list(items.into_iter().map(leaf).collect::<Result<Vec<_>>>()?))
             }
+            // The library takes no integer for a Float.
+            (Value::Number(number), _) if type_name == "Float" => leaf(json!(number.as_f64())),
             (value, _) => leaf(value),
         }
     }
