@@ -1,4 +1,4 @@
-//! Builds the guests for WASI, and writes the tables that embed them, the example process and the scaffolds.
+//! Builds the guests for WASI, and writes the tables that embed them, the example processes and the scaffolds.
 
 #[path = "scaffolds/embed.rs"]
 mod scaffolds;
@@ -14,8 +14,9 @@ const TARGET: &str = "wasm32-wasip2";
 /// Names a folder of `guest_NAME.wasm` files, which are then embedded as they are.
 const PREBUILT: &str = "STAGEHOST_PREBUILT_GUESTS";
 const EXAMPLE: &str = "skills/refund";
+const DEMO: &str = "skills/ship-a-change";
 const RECORD_DEFAULTS: &str = "guests/records/core/defaults";
-const INPUTS: [&str; 7] = ["guests", "replicas", "tests/guests", "wit", "Cargo.toml", "Cargo.lock", EXAMPLE];
+const INPUTS: [&str; 8] = ["guests", "replicas", "tests/guests", "wit", "Cargo.toml", "Cargo.lock", EXAMPLE, DEMO];
 
 fn main() -> ExitCode {
     match run() {
@@ -54,6 +55,7 @@ fn run() -> Result<()> {
 
     fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &replicas, &root, &out))?;
     fs::write(out.join("example.rs"), files_table(&root, EXAMPLE)?)?;
+    fs::write(out.join("demo.rs"), files_table(&root, DEMO)?)?;
     fs::write(out.join("records.rs"), files_table(&root.join(RECORD_DEFAULTS), "context")?)?;
     fs::write(out.join("scaffolds.rs"), scaffolds::scaffolds_table(&root)?)?;
     println!("cargo:rustc-env=STAGEHOST_TEST_GUESTS={}", out.display());

@@ -33,16 +33,18 @@ fn assert_fails(output: Output, code: i32, why: &[&str]) {
 }
 
 #[test]
-fn demo_shows_a_run_and_its_refusals_and_leaves_nothing_behind() {
+fn demo_shows_a_run_its_refusals_and_what_replay_catches_and_leaves_nothing_behind() {
     let project = Project::new();
     let output = Output::of(project.command(&["demo"]).env("TMPDIR", project.path(""))).success();
-    assert_says(&output.stdout, &["tries to skip the approval", "The run is completed.", r#""amount":1000"#]);
-    assert_eq!((output.stdout.matches("REFUSED").count(), output.stderr.as_str()), (4, ""));
+    assert_says(&output.stdout, &["The run is completed, and PROD-1 is Done.", "no divergence"]);
+    assert_says(&output.stdout, &[r#"slice "review", tool complete-slice by engineer) diverges"#]);
+    assert!(output.stdout.lines().count() <= 30, "more than a screen: {}", output.stdout);
+    assert_eq!((output.stdout.matches("REFUSED").count(), output.stderr.as_str()), (2, ""));
     assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 0);
 
     let entries = json_lines(project.run(&["demo", "--json"]));
-    assert_eq!(entries.iter().filter(|entry| entry["status"] == "refused").count(), 4);
-    assert_eq!(entries.last().unwrap()["events"][0]["type"], "customer-notified");
+    assert_eq!(entries.iter().filter(|entry| entry["status"] == "refused").count(), 2);
+    assert!(entries.iter().any(|entry| entry["events"][0]["type"] == "change-shipped"));
 }
 
 #[test]

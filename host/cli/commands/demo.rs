@@ -1,89 +1,149 @@
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use stagehost_runtime::{Connection, ConnectionOptions, Filter, Host};
+use stagehost_runtime::replay::{Extent, Verdict, record};
+use stagehost_runtime::{Connection, ConnectionOptions, Entry, Filter, Host};
 
 use crate::example;
 use crate::output::{Answer, print};
 use crate::project::{Options, finish_automation};
 
-const RUN: &str = "refund-1";
+const RUN: &str = "cart";
+const RECORDING: &str = "shipped.jsonl";
+const REVIEW: &str = "skills/ship-a-change/review/SKILL.md";
+const FOUR_EYES: &str = "not-by: [propose, revise, merge]";
+const UNPLANNED: &str = "the demo did not go as planned";
+/// The summary and the first difference.
+const LINES_OF_A_DIVERGENCE: usize = 4;
 
 /// Makes real calls on the example project, in a folder that is removed afterwards.
 pub fn execute(options: &Options) -> Result<Answer> {
     let folder = tempfile::tempdir()?;
-    example::write(folder.path())?;
-    let mut demo = Demo { host: options.open_at(folder.path())?, as_json: options.json, seen: 0, steps: 0 };
-    demo.seen = demo.host.environment().head()?;
-    demo.say("The process in skills/refund:  request > find-order > approve > pay > notify")?;
-    demo.say("An agent, `assistant`, takes a refund request. Above 50 it needs a manager, and `supervisor` is one.")?;
+    let say = |text: &str| if options.json { Ok(()) } else { print(text) };
+    say("ship-a-change, on replicas of GitHub and Jira:  propose > open-pull-request > review > merge > close-ticket")?;
+    example::write_shipping(folder.path())?;
+    let host = options.open_at(folder.path())?;
+    let mut demo = Demo { seen: host.environment().head()?, host, options };
 
-    let slice =
-        |name: &str, facts: Value| ("complete-slice", json!({ "sliceId": name, "sessionId": RUN, "facts": facts }));
-    let request = json!({ "order-id": "A-1002", "amount": "$1,000", "reason": "Arrived broken" });
-    let notify = slice("notify", json!({ "message": "Your refund is on its way." }));
-    let approve = slice("approve", json!({ "verdict": "approve" }));
-    let pay = ("json-write", json!({ "collection": "refunds", "data": { "order": "A-1002", "amount": 1000 } }));
-    let forge = ("log-event-to-bus", json!({ "sessionId": RUN, "type": "refund-paid" }));
+    say("\n1. Rehearse")?;
+    demo.ship()?;
 
-    demo.step("assistant", "asks for a refund of \"$1,000\" on order A-1002", slice("request", request), true)?;
-    demo.step("assistant", "tries to skip the approval, and tell the customer that it is paid", notify.clone(), false)?;
-    demo.step("assistant", "tries to approve it too", approve.clone(), false)?;
-    demo.step("assistant", "tries to write the payment itself", pay, false)?;
-    demo.step("assistant", "tries to announce that it is paid", forge, false)?;
-    demo.step("supervisor", "approves", approve, true)?;
-    demo.step("assistant", "tells the customer", notify, true)?;
+    let mut recording = Vec::new();
+    let entries = record(&demo.host, &Extent::default(), &mut recording)?.entries;
+    say(&format!("\n2. Record   {entries} entries, the refusals too, in {RECORDING}"))?;
 
-    let refunds: Value = serde_json::from_slice(&std::fs::read(folder.path().join("data/refunds.json"))?)?;
-    demo.say(&format!("\ndata/refunds.json now holds {refunds}"))?;
-    demo.say(&format!(
-        "All {} entries are in the journal, the refusals too. To try it yourself: stagehost init my-project",
-        demo.seen
-    ))?;
+    let replay =
+        |root: &Path| -> Result<Verdict> { Ok(options.replayer_at(root)?.replay(RECORDING, &mut &recording[..])?) };
+    if let Some(divergence) = replay(folder.path())?.divergence {
+        anyhow::bail!("{UNPLANNED}: {divergence}");
+    }
+    say("3. Replay   with no network, secret or model: no divergence")?;
+
+    let review = folder.path().join(REVIEW);
+    std::fs::write(&review, std::fs::read_to_string(&review)?.replace(FOUR_EYES, ""))?;
+    let divergence = replay(folder.path())?.divergence.context(UNPLANNED)?.to_string();
+    say(&format!("4. Someone deletes `{FOUR_EYES}` from the review step. Replay catches it:\n"))?;
+    divergence.lines().take(LINES_OF_A_DIVERGENCE).try_for_each(|line| say(&format!("   {line}")))?;
+    say("\nTo try it yourself: stagehost init my-project")?;
     Ok(Answer::Yes)
 }
 
-struct Demo {
+struct Demo<'a> {
     host: Arc<Host>,
-    as_json: bool,
+    options: &'a Options,
     /// How much of the journal has been shown.
     seen: u64,
-    steps: u32,
 }
 
-impl Demo {
+type Call = (&'static str, Value);
+
+fn complete(slice: &str, facts: Value) -> Call {
+    ("complete-slice", json!({ "sliceId": slice, "sessionId": RUN, "facts": facts }))
+}
+
+fn in_product(tool: &'static str, mut arguments: Value) -> Call {
+    (arguments["owner"], arguments["repo"]) = ("acme".into(), "product".into());
+    (tool, arguments)
+}
+
+impl Demo<'_> {
+    fn ship(&mut self) -> Result<()> {
+        let title = "The cart skips an item";
+        let fields = json!({ "project": { "key": "PROD" }, "summary": title, "issuetype": { "name": "Bug" } });
+        let filing = ("jira_create_issue", json!({ "fields": fields }));
+        let ticket = self.step("lead", &format!("files a bug: {title}"), filing, true)?["key"].take();
+        let sha = self.push_a_fix()?;
+
+        let proposal = json!({ "ticket": ticket, "branch": "fix", "title": "Count every item" });
+        self.step("engineer", "pushes a fix and proposes it", complete("propose", proposal), true)?;
+        let merge = in_product("github_merge_pull_request", json!({ "pull_number": 1, "sha": sha }));
+        let approve = complete("review", json!({ "verdict": "approve" }));
+        self.step("engineer", "tries to merge before the review", merge.clone(), false)?;
+        self.step("engineer", "tries to approve it too", approve.clone(), false)?;
+        self.step("lead", "approves", approve, true)?;
+        self.quietly("engineer", merge)?;
+        self.step("engineer", "merges the commit that was reviewed", complete("merge", json!({})), true)?;
+
+        let issue = self.quietly("lead", ("jira_get_issue", json!({ "issueIdOrKey": ticket })))?;
+        let run = self.host.environment().show_run(RUN)?;
+        let [run, ticket, status] =
+            [&run["status"], &ticket, &issue["fields"]["status"]["name"]].map(|it| it.as_str().unwrap_or_default());
+        self.say(&format!("   The run is {run}, and {ticket} is {status}."))
+    }
+
+    /// Gives the new commit.
+    fn push_a_fix(&mut self) -> Result<Value> {
+        let mut github = |tool, arguments| self.quietly("engineer", in_product(tool, arguments));
+        let main = github("github_get_ref", json!({ "ref": "heads/main" }))?;
+        github("github_create_branch", json!({ "name": "fix", "head_sha": main["object"]["sha"] }))?;
+        let file = github("github_get_file_contents", json!({ "path": "cart.py" }))?;
+        let change = json!({
+            "path": "cart.py", "sha": file["sha"], "branch": "fix",
+            "message": "Count every item", "content": "total = sum(prices)\n",
+        });
+        github("github_create_or_update_file", change)?;
+        Ok(github("github_get_ref", json!({ "ref": "heads/fix" }))?["object"]["sha"].take())
+    }
+
     fn say(&self, text: &str) -> Result<()> {
-        if self.as_json { Ok(()) } else { Ok(print(text)?) }
+        if self.options.json { Ok(()) } else { Ok(print(text)?) }
+    }
+
+    fn quietly(&mut self, actor: &str, call: Call) -> Result<Value> {
+        Ok(self.call(actor, call, true)?.0)
     }
 
     /// Makes one call, and shows what the journal then says.
-    fn step(&mut self, actor: &str, does: &str, (tool, arguments): (&str, Value), is_allowed: bool) -> Result<()> {
+    fn step(&mut self, actor: &str, does: &str, call: Call, is_allowed: bool) -> Result<Value> {
+        let tool = call.0;
+        let (result, entries) = self.call(actor, call, is_allowed)?;
+        self.say(&format!("   {actor:<8}  {does}"))?;
+        for entry in entries {
+            match entry.result["error"].as_str() {
+                Some(why) => self.say(&format!("             REFUSED  {why}"))?,
+                None if entry.tool == tool => {}
+                None => self.say(&format!("   host      runs {} in the sandbox", entry.tool))?,
+            }
+        }
+        Ok(result)
+    }
+
+    /// Gives the result, and the entries of the call and of the automation that it set off.
+    fn call(&mut self, actor: &str, (tool, arguments): Call, is_allowed: bool) -> Result<(Value, Vec<Entry>)> {
         let environment = self.host.environment();
         let connection =
             Connection::new(environment, &ConnectionOptions { actor: Some(actor.into()), ..Default::default() })?;
-        let reply = tokio::runtime::Handle::current().block_on(connection.call(tool, arguments));
-        ensure!(reply.is_error != is_allowed, "the demo did not go as planned: {}", reply.text());
-        finish_automation(&self.host, Some(RUN))?;
+        let mut reply = tokio::runtime::Handle::current().block_on(connection.call(tool, arguments));
+        ensure!(reply.is_error != is_allowed, "{UNPLANNED}: {}", reply.text());
+        finish_automation(&self.host, (tool == "complete-slice").then_some(RUN))?;
 
-        self.steps += 1;
-        self.say(&format!("\n{}. {actor} {does}", self.steps))?;
-        for entry in environment.journal(&Filter { after: self.seen, limit: 100, ..Filter::default() })? {
-            self.seen = entry.seq;
-            let events: Vec<&str> = entry.events.iter().filter_map(|event| event["type"].as_str()).collect();
-            let slice = entry.slice.as_deref().unwrap_or_default();
-            print(match entry.result["error"].as_str() {
-                _ if self.as_json => json!(entry).to_string(),
-                Some(why) => format!("   REFUSED  {why}"),
-                None if entry.tool == tool => format!("   ok       {slice} -> {}", events.join(", ")),
-                None => format!("   host     {slice} runs {} in the sandbox -> {}", entry.tool, events.join(", ")),
-            })?;
+        let entries = environment.journal(&Filter { after: self.seen, limit: 100, ..Filter::default() })?;
+        self.seen = entries.last().map_or(self.seen, |entry| entry.seq);
+        if self.options.json {
+            entries.iter().try_for_each(|entry| print(json!(entry)))?;
         }
-        if is_allowed {
-            let run = environment.show_run(RUN)?;
-            let open = run["open"][0].as_str().map(|slice| format!(" for {slice}")).unwrap_or_default();
-            self.say(&format!("   The run is {}{open}.", run["status"].as_str().unwrap_or_default()))?;
-        }
-        Ok(())
+        Ok((reply.body["result"].take(), entries))
     }
 }

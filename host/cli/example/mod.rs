@@ -1,4 +1,4 @@
-//! The project that `init` starts with and `demo` runs.
+//! The projects that `init` starts with and `demo` runs.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -10,6 +10,11 @@ const SETTINGS_AND_DATA: &[(&str, &str)] = &[
     ("data/orders.json", include_str!("data/orders.json")),
     ("data/refunds.json", "[]\n"),
 ];
+const SHIPPING_SKILLS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/demo.rs"));
+const SHIPPING_SETTINGS: &[(&str, &str)] = &[
+    ("stagehost.toml", include_str!("shipping/stagehost.toml")),
+    ("company.toml", include_str!("shipping/company.toml")),
+];
 
 /// Writes the example into `root`, and returns the files that it made. One that is there already is left alone.
 pub fn write(root: &Path) -> io::Result<Vec<&'static str>> {
@@ -19,6 +24,11 @@ pub fn write(root: &Path) -> io::Result<Vec<&'static str>> {
 /// Writes the schemas, state machines and settings that a project with records starts with.
 pub fn write_records(root: &Path) -> io::Result<()> {
     write_new(root, RECORDS).map(drop)
+}
+
+/// Writes ship-a-change, with a template of just the two services that it needs.
+pub fn write_shipping(root: &Path) -> io::Result<()> {
+    write_new(root, &[SHIPPING_SETTINGS, SHIPPING_SKILLS].concat()).map(drop)
 }
 
 fn write_new(root: &Path, files: &[(&'static str, &str)]) -> io::Result<Vec<&'static str>> {

@@ -50,7 +50,8 @@ fn each_git_host_shows_a_change_with_its_review_build_and_diff() {
     let hub = |more| with(json!({ "owner": "acme", "repo": "product" }), more);
     let mut parents = json!([]);
     for (name, text) in [("main", "a\n"), ("fix", "b\n")] {
-        let commit = hub(json!({ "message": name, "parent_shas": parents, "files": { "f": text } }));
+        let commit =
+            hub(json!({ "message": name, "author": "engineer", "parent_shas": parents, "files": { "f": text } }));
         parents = json!([engineer.call("github_create_commit", commit).result()["sha"]]);
         engineer.call("github_create_branch", hub(json!({ "name": name, "head_sha": parents[0] }))).ok();
     }

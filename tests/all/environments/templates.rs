@@ -118,8 +118,11 @@ fn every_built_in_template_makes_its_services() {
         ("github_default", json!(["github"])),
         ("gitlab-default", json!(["gitlab"])),
         ("JIRA_DEFAULT", json!(["jira"])),
+        ("bitbucket_default", json!(["bitbucket"])),
+        ("linear_default", json!(["linear"])),
+        ("youtrack_default", json!(["youtrack"])),
         ("aabench_gitlab_jira", json!(["gitlab", "jira"])),
-        ("software_company_default", json!(["github", "gitlab", "jira"])),
+        ("software_company_default", json!(["github", "gitlab", "jira", "bitbucket", "linear", "youtrack"])),
     ];
     for (id, services) in cases {
         let made = env(&project, &format!("create {id} --template {id} --json"));
@@ -134,6 +137,9 @@ fn the_built_in_replicas_point_at_the_line_of_a_bad_key() {
         include_str!("../../../replicas/templates/github_default.toml"),
         include_str!("../../../replicas/templates/gitlab_default.toml"),
         include_str!("../../../replicas/templates/jira_default.toml"),
+        include_str!("../../../replicas/templates/bitbucket_default.toml"),
+        include_str!("../../../replicas/templates/linear_default.toml"),
+        include_str!("../../../replicas/templates/youtrack_default.toml"),
     ];
     for template in templates {
         let line = 1 + template.lines().position(|line| line.contains("qa@acme.local")).unwrap();
@@ -152,11 +158,9 @@ fn mcpsystems_templates_load_unchanged() {
         let name = file.file_stem().unwrap().to_str().unwrap();
         let made = project.run(&["env", "create", name, "--json", "--template", file.to_str().unwrap()]).success();
         let tools = project.run(&["tools", "--env", name]).success();
-        assert_eq!(tools.stderr, "");
+        assert_eq!((&*made.stderr, &*tools.stderr), ("", ""));
         for service in made.json()["services"].as_array().unwrap().iter().map(|id| id.as_str().unwrap()) {
-            let is_built_in = ["github", "gitlab", "jira"].contains(&service);
-            assert_eq!(tools.stdout.contains(&format!("{service}_")), is_built_in, "{name}: {service}");
-            assert_eq!(made.stderr.contains(&format!("warning: there is no replica \"{service}\"")), !is_built_in);
+            assert!(tools.stdout.contains(&format!("{service}_")), "{name}: {service}");
         }
     }
 }

@@ -10,13 +10,19 @@ from atlassian.bitbucket import Cloud
 def repository_as(actor: str) -> Any:
     """The library annotates nothing."""
     connect: Any = Cloud
-    return connect(sys.argv[1], username=actor, password=f"actor:{actor}").workspaces.get("acme").repositories.get("product")
+    return (
+        connect(sys.argv[1], username=actor, password=f"actor:{actor}")
+        .workspaces.get("acme")
+        .repositories.get("product")
+    )
 
 
 def report(qa: Any) -> int:
     for number in range(12):
         qa.issues.create(f"Backlog {number}", "", "task", "minor")
-    issue = qa.issues.create("Checkout drops the coupon", "It is gone after payment.", "bug", "major")
+    issue = qa.issues.create(
+        "Checkout drops the coupon", "It is gone after payment.", "bug", "major"
+    )
     assert len(list(qa.issues.each())) == 15
     assert [found.id for found in qa.issues.each(q='title ~ "coupon"')] == [issue.id]
     return int(issue.id)
@@ -24,9 +30,16 @@ def report(qa: Any) -> int:
 
 def propose(engineer: Any, issue: int) -> int:
     engineer.branches.create("coupon", engineer.branches.get("main").hash)
-    engineer.commit_files({"coupon.py": "keep = True\n"}, f"Keep the coupon\n\nFixes #{issue}", "coupon", delete=["old.txt"])
+    engineer.commit_files(
+        {"coupon.py": "keep = True\n"},
+        f"Keep the coupon\n\nFixes #{issue}",
+        "coupon",
+        delete=["old.txt"],
+    )
     assert engineer.get_source_file("coupon", "coupon.py") == b"keep = True\n"
-    pull = engineer.pullrequests.create("Keep the coupon", "coupon", "main", reviewers=["{user-3}"])
+    pull = engineer.pullrequests.create(
+        "Keep the coupon", "coupon", "main", reviewers=["{user-3}"]
+    )
     pipeline = engineer.pipelines.trigger("coupon")
     assert [step.state["name"] for step in pipeline.steps()] == ["PENDING"]
     return int(pull.id)
@@ -34,8 +47,13 @@ def propose(engineer: Any, issue: int) -> int:
 
 def review(pull: Any) -> None:
     assert "+keep = True" in pull.diff()
-    assert sorted(file.get_data("status") for file in pull.diffstat()) == ["added", "removed"]
-    assert [commit.message.splitlines()[0] for commit in pull.commits] == ["Keep the coupon"]
+    assert sorted(file.get_data("status") for file in pull.diffstat()) == [
+        "added",
+        "removed",
+    ]
+    assert [commit.message.splitlines()[0] for commit in pull.commits] == [
+        "Keep the coupon"
+    ]
     pull.comment("Looks right.")
     assert [comment.raw for comment in pull.comments()] == ["Looks right."]
     pull.request_changes()
