@@ -57,7 +57,7 @@ async function propose(project: Project) {
   const [engineer, lead] = [await project.connect("http", "engineer"), await project.connect("http", "lead")];
   const commit = async (name: string, parent_shas: string[], cart: string) => {
     const files = { "cart.py": cart };
-    const made = await call(engineer, "github_create_commit", { ...PRODUCT, message: name, parent_shas, files });
+    const made = await call(engineer, "github_create_commit", { ...PRODUCT, author: "engineer", message: name, parent_shas, files });
     const { sha } = z.object({ result: z.object({ sha: z.string() }) }).parse(made).result;
     await call(engineer, "github_create_branch", { ...PRODUCT, name, head_sha: sha });
     return sha;
