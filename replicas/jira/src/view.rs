@@ -25,8 +25,9 @@ pub fn show(api: &Api<Jira>, query: &Query) -> Result<Answer> {
     }
     let Some(key) = &query.id else {
         let jql = format!("project = {} ORDER BY created DESC", json!(query.project));
-        let found =
-            api.value("search_issues", json!({ "jql": jql, "maxResults": PAGE_SIZE, "nextPageToken": query.page }))?;
+        let search =
+            json!({ "jql": jql, "fields": ["*navigable"], "maxResults": PAGE_SIZE, "nextPageToken": query.page });
+        let found = api.value("search_issues", search)?;
         let next = found["nextPageToken"].as_str().map(str::to_owned);
         return Ok(Answer { next, ..query.list(&found["issues"], |it| Some(issue(it))) });
     };

@@ -31,6 +31,8 @@ fn all_six_services_show_their_tickets_in_one_form_and_looking_is_not_journaled(
         let view = |query: &str| get(&company, &format!("services/{service}/view?{query}")).is(200);
         assert_eq!(each(&view("")["items"], "/id"), project);
         let tickets = format!("section=tickets&project={project}");
+        let listed = view(&tickets)["items"][0].take();
+        assert_eq!([&listed["title"], &listed["author"], &listed["state"]], ["T", "qa", "open"], "{service}");
         let one = view(&format!("{tickets}&id={}", each(&view(&tickets)["items"], "/id")))["items"][0].take();
         assert_eq!([&one["title"], &one["body"], &one["author"], &one["state"]], ["T", "B", "qa", "open"], "{service}");
         get(&company, &format!("services/{service}/view?{tickets}&id=99")).is(404);
