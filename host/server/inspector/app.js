@@ -74,8 +74,9 @@ function signIn(refusal) {
   const page = empty("Sign in", advice, "stagehost token create --tenant-admin");
   page.append(
     h("form", { class: "filters", submit }, field("Token", input), h("button", { class: "main" }, "Sign in")),
+    token.get() ? failure(refusal) : "",
   );
-  return [page, token.get() && failure(refusal)];
+  return page;
 }
 
 /** @param {Route} route @param {AbortSignal} signal */

@@ -16,8 +16,8 @@ export function changes({ changes: all, summary, gitObjects, isPartial }) {
     [summary.inserted, isPartial ? "written" : "added"],
     [summary.updated, "changed"],
     [summary.deleted, "removed"],
-    [gitObjects.added, "Git objects added"],
-    [gitObjects.removed, "Git objects removed"],
+    [gitObjects.added, "added to Git"],
+    [gitObjects.removed, "removed from Git"],
   ];
   return [
     h(

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 import requests
-from atlassian.bitbucket import Cloud
+from atlassian.bitbucket.cloud import Cloud
 
 
 def repository_as(actor: str) -> Any:

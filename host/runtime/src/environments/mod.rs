@@ -1,6 +1,6 @@
 //! A tenant's environments and snapshots: making, listing, comparing, moving and deleting them.
 
-mod contents;
+pub(crate) mod contents;
 mod diff;
 mod difference;
 mod image;

@@ -12,14 +12,12 @@ use super::scratch::{OWN, Scratch};
 use crate::calls::ComponentCall;
 use crate::conditions::Conditions;
 use crate::deployment::{Draft, Manifest};
+use crate::environments::contents;
 use crate::host::BEING_MADE;
 use crate::project::Project;
 use crate::services::{self, Service, template};
 use crate::state::{each_document, history, keys};
 use crate::{Environment, Host, Result};
-
-/// The entries with which a journal begins, and which hold a state.
-const STARTING_TOOLS: [&str; 2] = ["env-create", "env-prune"];
 
 /// The latest `seq` up to `wanted` at which no call is outside, unless that is before the environment is whole.
 pub(super) fn state_at(view: &dyn View, mut wanted: u64) -> Result<(u64, Arc<Scratch>)> {
@@ -28,7 +26,7 @@ pub(super) fn state_at(view: &dyn View, mut wanted: u64) -> Result<(u64, Arc<Scr
         let mut is_starting = true;
         for item in history(view, 0) {
             let (entry, writes) = item?;
-            is_starting &= entry.origin == Origin::Operator && STARTING_TOOLS.contains(&entry.tool.as_str());
+            is_starting &= contents::is_starting(&entry);
             let is_a_sequel = entry.origin == Origin::Automation && entry.tool == crate::tools::completion::TOOL;
             if entry.seq > wanted && !is_starting && !is_a_sequel {
                 break;

@@ -1,34 +1,6 @@
 //! The component's cache, or in a unit test a map that stands in for it.
 
 #[cfg(test)]
-pub(super) use in_memory::{delete, get, put, scan};
-#[cfg(not(test))]
-pub(super) use in_the_host::{delete, get, put, scan};
-
-#[cfg(not(test))]
-mod in_the_host {
-    use stagehost_sdk::Result;
-    use stagehost_sdk::store::{self, CACHE, Scan};
-
-    pub fn get(key: &str) -> Result<Option<Vec<u8>>> {
-        store::get(&[CACHE, key].concat())
-    }
-
-    pub fn put(key: &str, value: &[u8]) -> Result<()> {
-        store::put(&[CACHE, key].concat(), value)
-    }
-
-    pub fn delete(key: &str) -> Result<()> {
-        store::delete(&[CACHE, key].concat())
-    }
-
-    pub fn scan(start: &str, end: &str, limit: u32) -> Result<Vec<(String, Vec<u8>)>> {
-        let found = Scan::range(&[CACHE, start].concat(), Some(&[CACHE, end].concat())).bytes(limit)?;
-        Ok(found.into_iter().map(|(mut key, value)| (key.split_off(CACHE.len()), value)).collect())
-    }
-}
-
-#[cfg(test)]
 mod in_memory {
     use std::cell::RefCell;
     use std::collections::BTreeMap;
@@ -68,4 +40,32 @@ pub(super) fn all(start: &str, end: &str) -> stagehost_sdk::Result<Vec<(String, 
         found.extend(more);
     }
     Ok(found)
+}
+
+#[cfg(test)]
+pub(super) use in_memory::{delete, get, put, scan};
+#[cfg(not(test))]
+pub(super) use in_the_host::{delete, get, put, scan};
+
+#[cfg(not(test))]
+mod in_the_host {
+    use stagehost_sdk::Result;
+    use stagehost_sdk::store::{self, CACHE, Scan};
+
+    pub fn get(key: &str) -> Result<Option<Vec<u8>>> {
+        store::get(&[CACHE, key].concat())
+    }
+
+    pub fn put(key: &str, value: &[u8]) -> Result<()> {
+        store::put(&[CACHE, key].concat(), value)
+    }
+
+    pub fn delete(key: &str) -> Result<()> {
+        store::delete(&[CACHE, key].concat())
+    }
+
+    pub fn scan(start: &str, end: &str, limit: u32) -> Result<Vec<(String, Vec<u8>)>> {
+        let found = Scan::range(&[CACHE, start].concat(), Some(&[CACHE, end].concat())).bytes(limit)?;
+        Ok(found.into_iter().map(|(mut key, value)| (key.split_off(CACHE.len()), value)).collect())
+    }
 }
