@@ -23,7 +23,8 @@ fn check_folder(folder: &str) -> (Vec<String>, Value) {
 
 #[test]
 fn the_example_processes_are_clean() {
-    assert_eq!(check_folder("").1, json!({ "processes": ["refund", "ship-a-change"], "findings": [], "notes": [] }));
+    let processes = ["close-a-work-item", "refund", "ship-a-change"];
+    assert_eq!(check_folder("").1, json!({ "processes": processes, "findings": [], "notes": [] }));
     assert_eq!(Project::example().run(&["check"]).success().stdout, "0 findings in 1 process.\n");
 }
 
