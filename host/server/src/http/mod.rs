@@ -169,7 +169,7 @@ fn routes(served: &Arc<Served>) -> Router {
         .route("/ready", get(probes::readiness))
         .route(METADATA_PATH, get(probes::resource_metadata))
         .route(&format!("{METADATA_PATH}/mcp"), get(probes::resource_metadata))
-        .merge(crate::inspector::routes())
+        .merge(crate::inspector::routes().method_not_allowed_fallback(unknown))
         .fallback(unknown)
         .layer(middleware::from_fn_with_state(served.clone(), admit))
         .layer(middleware::from_fn(telemetry::layer))
