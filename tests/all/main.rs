@@ -8,6 +8,7 @@ mod commands;
 mod connector_command;
 mod crashes;
 mod databases;
+mod docs;
 mod environments;
 mod examples;
 mod gateway;

@@ -1,4 +1,4 @@
-//! The official suite. What it may fail is in conformance-REVISION.yaml, and docs/gateway.md says why.
+//! The official suite. What it may fail is in conformance-REVISION.yaml, and docs/development.md says why.
 
 use std::process::Command;
 
