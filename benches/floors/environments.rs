@@ -1,47 +1,48 @@
 //! Making an environment from a template that has been built before, beside a synced copy of its file.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
-use stagehost_runtime::{BuiltIn, Environments, Installation, Start};
+use serde_json::{Value, json};
 
-use crate::project::{scratch_folder, stagehost};
-use crate::report::{Floor, Report, Work, time};
+use crate::project::{Project, company};
+use crate::report::{Report, Weighed, Work, time};
+use crate::running::{finish, weigh};
+use crate::table::{A_TENTH, Floor, Target};
 
 /// Makes this binary the floor of a command: it copies one file and exits.
 pub const FLAG: &str = "--make-a-synced-copy";
 
-const BUILT_INS: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));
-const TEMPLATE: &str = "software_company_default";
-const COPY: Floor = Floor { name: "synced copy", target: Some(3.0) };
+const COPY: Floor = Floor { name: "synced copy", target: Target::AtMost(3.0) };
 
 pub fn measure(report: &mut Report) {
-    let reactor = tokio::runtime::Runtime::new().unwrap();
-    let (one, other) = (scratch_folder(), scratch_folder());
-    let environments = |root: &Path| {
-        Environments::of(&Installation::open(root, None, BUILT_INS, reactor.handle().clone()).unwrap(), root).unwrap()
-    };
-
-    report.beside("environment: create, in process", COPY, || {
-        let all = environments(one.path());
-        let create = |all: &Environments, name: &str| {
-            assert_eq!(all.create(name, &Start::Template(TEMPLATE), None).unwrap(), [])
+    report.beside("environment: create, by the admin API", COPY, || {
+        let hosted = Project::empty().host();
+        let (mut api, pid) = (hosted.server.connect(), hosted.server.process.pid());
+        let request = |name: &str| json!({ "name": name, "template": "software_company_default" });
+        api.ask("POST /api/environments", &request("model"));
+        let floor = copies(&hosted.project, |from, to| time(|| synced_copy(from, to)).0);
+        let subject = move || {
+            // Named, so that the server lasts as long as the closure.
+            let _hosted = &hosted;
+            let (taken, _) = time(|| api.ask("POST /api/environments", &request("made")));
+            api.ask("DELETE /api/environments/made", &Value::Null);
+            taken
         };
-        create(&all, "model");
-        let subject = move || (time(|| create(&all, "made")).0, all.delete("made").unwrap()).0;
-        (subject, copies(one.path(), |from, to| time(|| synced_copy(from, to)).0))
+        (pid.weighing(subject), floor)
     });
 
+    let (six, sixty) = (Project::empty(), Project::empty());
+    six.write("company.toml", company(1));
+    sixty.write("company.toml", company(10));
     report.beside("environment: create, as a command", Floor { name: "process + synced copy", ..COPY }, || {
-        let (all, root) = (environments(other.path()), other.path());
-        let create = move |name: &str| run(&mut stagehost(root, &["env", "create", name, "--template", TEMPLATE]));
-        create("model");
-        let subject = move || (create("made"), all.delete("made").unwrap()).0;
+        finish(&mut create(&six, "model"));
         let this = std::env::current_exe().unwrap();
-        (subject, copies(root, move |from, to| run(Command::new(&this).arg(FLAG).args([from, to]))))
+        (creates(&six), copies(&six, move |from, to| finish(Command::new(&this).arg(FLAG).args([from, to]))))
     });
+    report.beside("environment: create, with 60 replicas", A_TENTH, || (creates(&sixty), creates(&six)));
 }
 
 /// The least that it takes for a new file to outlast a power cut: its bytes and its name are on disk.
@@ -52,13 +53,20 @@ pub fn synced_copy(from: &Path, to: &Path) {
     File::open(to.parent().unwrap()).unwrap().sync_all().unwrap();
 }
 
-fn copies(root: &Path, copy: impl Fn(&Path, &Path) -> Duration) -> impl Work {
-    let [from, to]: [PathBuf; 2] = ["model.db", "copy"].map(|name| root.join(".stagehost/environments").join(name));
-    move || (copy(&from, &to), fs::remove_file(&to).unwrap()).0
+fn create(project: &Project, name: &str) -> Command {
+    project.command(&["env", "create", name, "--template", "company.toml"])
 }
 
-fn run(command: &mut Command) -> Duration {
-    let (taken, status) = time(|| command.stdout(Stdio::null()).status().unwrap());
-    assert!(status.success(), "{command:?} failed");
-    taken
+fn creates(project: &Project) -> impl Work {
+    let delete = || finish(&mut project.command(&["env", "delete", "made"]));
+    Weighed(
+        move || (finish(&mut create(project, "made")), delete()).0,
+        move || (weigh(&mut create(project, "made")), delete()).0,
+    )
+}
+
+fn copies<F: Fn(&Path, &Path) -> Duration>(project: &Project, copy: F) -> impl Work + use<F> {
+    let from = project.database("model");
+    let to = from.with_file_name("copy");
+    move || (copy(&from, &to), fs::remove_file(&to).unwrap()).0
 }

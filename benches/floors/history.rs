@@ -1,31 +1,54 @@
-//! A run in an environment that has had very many, beside the same run in a new one.
+//! A run, and the inspector's timeline, in an environment that has had very many runs, beside the same in a new one.
 //!
 //! Making them all through the server would take too long. So a real run's entries and writes are copied straight
 //! into the store, each time under a new id and with the next event sequences.
 
+use std::cell::LazyCell;
 use std::io::Write;
 use std::ops::RangeInclusive;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use stagehost_store::{Durability, Entry, Filter, Sqlite, Store, Transaction, View, decode, encode};
 
-use crate::project::{Project, Served, new_run_id, run};
-use crate::report::{Floor, Report, size};
+use crate::client::Client;
+use crate::project::{Project, new_run_id, run};
+use crate::report::{Report, Work, size, time};
+use crate::running::Listening;
+use crate::table::{Floor, Target};
 
-const NEW: Floor = Floor { name: "run in a new journal", target: Some(1.5) };
+const NEW: Floor = Floor { name: "in a new journal", target: Target::AtMost(1.5) };
+const ONE_PAGE: Floor = Floor { name: "at 100 entries", target: Target::AtMost(2.0) };
+const PAGE: u64 = 100;
 const RUNS_IN_A_TRANSACTION: usize = 20_000;
 /// Stands for the run's id. No stored text has it.
 const RUN_ID: &str = "\u{2}";
 
 pub fn measure(report: &mut Report) {
-    let entries = size("STAGEHOST_BENCH_ENTRIES", 1_000_000, 3_000);
+    let entries = size("STAGEHOST_BENCH_ENTRIES", 100_000, 3_000);
+    let (long, short) = (LazyCell::new(|| with_history(entries)), LazyCell::new(|| with_history(PAGE)));
+    report.beside(&format!("timeline: open, at {entries} entries"), ONE_PAGE, || (timeline(&long), timeline(&short)));
     report.beside(&format!("run: after {entries} entries"), NEW, || {
-        let (mut old, mut new) = (serve_with_history(entries), Project::new().serve());
-        (move || old.run(), move || new.run())
+        let mut client = long.connect();
+        (client.pid().weighing(move || run(&mut client, &new_run_id())), Project::new().serve().runs())
     });
 }
 
-fn serve_with_history(entries: u64) -> Served {
+/// The two requests that it opens with.
+fn timeline(project: &Project) -> impl Work + use<> {
+    let server = Listening::start(&mut project.http_command());
+    let mut api = server.connect();
+    server.process.pid().weighing(move || {
+        // Named, so that the server lasts as long as the closure.
+        let _server = &server;
+        let mut get = |path: &str| api.send(&format!("GET /api/environments/default{path}"), "", "");
+        let (taken, (environment, log)) = time(|| (get(""), get(&format!("/log?order=desc&limit={PAGE}"))));
+        let entries = serde_json::from_str::<Value>(&log.body).unwrap()["entries"].as_array().map(Vec::len);
+        assert_eq!((environment.status(), entries), (200, Some(PAGE as usize)));
+        taken
+    })
+}
+
+fn with_history(entries: u64) -> Project {
     let (project, ids) = (Project::new(), [(); 3].map(|()| new_run_id()));
     let mut client = project.connect();
     for id in &ids {
@@ -33,13 +56,13 @@ fn serve_with_history(entries: u64) -> Served {
     }
     drop(client);
 
-    let store = Sqlite::open(&project.database()).unwrap();
+    let store = Sqlite::open(&project.database("default")).unwrap();
     // The very first run may write what no other does.
     let [earlier, latest] = [&ids[1], &ids[2]].map(|id| Recorded::of(&*store.read().unwrap(), id));
     let mut model = Model::of(&earlier, &latest);
     let mut last_id = ids[2].clone();
     let runs_left = entries.saturating_sub(store.read().unwrap().head().unwrap()).div_ceil(model.commits.len() as u64);
-    eprintln!("Copying a run {runs_left} times into {}", project.database().display());
+    eprintln!("Copying a run {runs_left} times into {}", project.database("default").display());
     for done in (0..runs_left).step_by(RUNS_IN_A_TRANSACTION) {
         let mut transaction = store.write().unwrap();
         for _ in (done..runs_left).take(RUNS_IN_A_TRANSACTION) {
@@ -50,17 +73,16 @@ fn serve_with_history(entries: u64) -> Served {
     assert!(store.read().unwrap().head().unwrap() >= entries);
     drop(store);
 
-    let mut served = project.serve();
-    assert_is_a_real_run(&mut served, &last_id, &model);
-    served
+    assert_is_a_real_run(&mut project.connect(), &last_id, &model);
+    project
 }
 
 /// The server must take the last copy for a run of its own, with the latest events.
-fn assert_is_a_real_run(served: &mut Served, id: &str, model: &Model) {
-    served.call("get-run", &json!({ "sessionId": id }));
-    assert_eq!(served.client.answer()["status"], "completed");
-    served.call("get-session-events", &json!({ "sessionId": id }));
-    let answer = served.client.answer();
+fn assert_is_a_real_run(client: &mut Client, id: &str, model: &Model) {
+    client.call("get-run", &json!({ "sessionId": id }));
+    assert_eq!(client.answer()["status"], "completed");
+    client.call("get-session-events", &json!({ "sessionId": id }));
+    let answer = client.answer();
     let found = answer["events"].as_array().unwrap().iter().map(|event| event["sequence"].as_u64().unwrap());
     assert!(found.eq(model.sequences.clone().map(|sequence| sequence + model.shift)), "{answer}");
 }

@@ -8,10 +8,12 @@ use stagehost_sandbox::{CallStart, Code, Component, Effects, Installed, Outside,
 use stagehost_store::Sqlite;
 
 use crate::bare_instance;
-use crate::project::probe;
-use crate::report::{Floor, Report, Work, time};
+use crate::project::{ROWS, probe};
+use crate::report::{Report, Work, is_wanted, time};
+use crate::served::calls;
+use crate::table::{A_TENTH, Floor, Target};
 
-const BARE: Floor = Floor { name: "bare Wasmtime", target: None };
+const BARE: Floor = Floor { name: "bare Wasmtime", target: Target::None };
 
 pub fn measure(report: &mut Report) {
     let reactor = tokio::runtime::Runtime::new().unwrap();
@@ -21,7 +23,12 @@ pub fn measure(report: &mut Report) {
         (sandboxed(Sandbox::new(reactor.handle().clone()).unwrap(), wasm, tool, arguments, context), floor)
     };
     let kilobyte = json!({ "text": "x".repeat(1_000) });
-    report.beside("instance: Rust", Floor { target: Some(2.0), ..BARE }, || both(probe(), "probe-echo", kilobyte));
+    report.beside("instance: Rust", Floor { target: Target::AtMost(2.0), ..BARE }, || {
+        both(probe(), "probe-echo", kilobyte)
+    });
+    // Served, since only a process of its own has a peak of its own.
+    let echoes = |bytes: usize| calls(ROWS, "probe-echo", move || json!({ "text": "x".repeat(bytes) }));
+    report.beside("instance: Rust, served, with 10 KB in and out", A_TENTH, || (echoes(10_000), echoes(1_000)));
 
     for (name, variable) in
         [("instance: Python", "STAGEHOST_BENCH_PYTHON"), ("instance: JavaScript", "STAGEHOST_BENCH_JS")]
@@ -31,7 +38,8 @@ pub fn measure(report: &mut Report) {
                 let wasm = std::fs::read(&file).unwrap_or_else(|error| panic!("{variable} is {file:?}: {error}"));
                 both(wasm, "greet", json!({ "name": "Ada" }))
             }),
-            None => report.skip(name, variable),
+            None if is_wanted("instance") => report.table.skip(name, &format!("set {variable}")),
+            None => {}
         }
     }
 }

@@ -1,56 +1,66 @@
-//! Measures Stagehost beside its floors: the same work, done by the libraries that it stands on and nothing else.
+//! Measures Stagehost beside its peers and its floors: the same work, done by the libraries that it stands on alone.
 //!
-//! `cargo bench` ends with a table of both. `cargo test --bench floors` only checks that each benchmark runs.
-//! A name begins with its group, so `cargo bench --bench floors -- '^(issues|tree):'` runs just those. The groups are
-//! `read`, `write`, `run`, `instance`, `replica`, `issues`, `tree`, `records`, `environment`, `replay`, `tenants` and
-//! `neighbours`.
-//!
-//! | variable | meaning |
-//! |---|---|
-//! | `STAGEHOST_BENCH_ENTRIES` | The length of the long journal. Default: a million (5 GB), or 3,000 in a test. |
-//! | `STAGEHOST_BENCH_ISSUES` | The issues of the large repository. Default: 100,000, or 150 in a test. |
-//! | `STAGEHOST_BENCH_FILES` | The files of the large tree. Default: 10,000, or 200 in a test. |
-//! | `STAGEHOST_BENCH_RECORDS` | Of the large project; the small one has a tenth. Default: 13,000, or 100 in a test. |
-//! | `STAGEHOST_BENCH_REINDEXES` | Behind each figure for indexing them. Default: 5, or 1 in a test. |
-//! | `STAGEHOST_BENCH_REPLAY` | The runs of the long recording; the short one has a fifth. Default: 20,000, or 20. |
-//! | `STAGEHOST_BENCH_TENANTS`, `STAGEHOST_BENCH_ENVIRONMENTS` | On one host. Default: 1,000 and 10,000, or 3 and 9. |
-//! | `STAGEHOST_BENCH_SPINNERS` | The busy tenant's calls at once. Default: 8, or 1 in a test. |
-//! | `STAGEHOST_BENCH_QUIET_CALLS` | Behind each of the quiet tenant's figures. Default: 20,000, or 8 in a test. |
-//! | `STAGEHOST_BENCH_PYTHON`, `STAGEHOST_BENCH_JS` | The `.wasm` file that `connector new` builds in that language. |
+//! `benches/run` builds and runs this, and `docs/performance.md` lists its groups and variables. A benchmark's name
+//! begins with its group. `cargo test --bench floors` only checks that each runs, at a tiny size.
 
 mod bare_instance;
 mod bare_server;
 mod client;
 mod environments;
 mod history;
+mod http;
 mod instances;
+mod load;
+mod peers;
+mod process;
 mod project;
 mod records;
 mod replay;
 mod replicas;
 mod report;
+mod running;
 mod served;
+mod session;
+mod soak;
+mod start;
+mod table;
 mod tenants;
+
+use std::process::ExitCode;
 
 use report::Report;
 
-fn main() {
-    if std::env::args().any(|argument| argument == bare_server::FLAG) {
-        return bare_server::serve();
+fn main() -> ExitCode {
+    match &std::env::args().collect::<Vec<_>>()[..] {
+        [_, flag] if flag == bare_server::ON_STDIO => bare_server::serve_stdio(),
+        [_, flag] if flag == bare_server::ON_HTTP => bare_server::serve_http(),
+        [_, flag, from, to] if flag == environments::FLAG => environments::synced_copy(from.as_ref(), to.as_ref()),
+        _ => return measure(),
     }
-    if let [_, flag, from, to] = &std::env::args().collect::<Vec<_>>()[..]
-        && flag == environments::FLAG
-    {
-        return environments::synced_copy(from.as_ref(), to.as_ref());
-    }
+    ExitCode::SUCCESS
+}
+
+fn measure() -> ExitCode {
     let mut report = Report::new();
+    process::measure(&mut report);
     served::measure(&mut report);
+    replicas::measure(&mut report);
+    start::measure(&mut report);
     history::measure(&mut report);
     instances::measure(&mut report);
-    replicas::measure(&mut report);
     records::measure(&mut report);
     environments::measure(&mut report);
     replay::measure(&mut report);
     tenants::measure(&mut report);
-    report.print();
+    soak::measure(&mut report);
+    if report.table.is_empty() {
+        eprintln!("No benchmark has that name. docs/performance.md lists the groups.");
+        return ExitCode::from(2);
+    }
+    report.table.print();
+    println!("\nThe binary was {}.", project::binary().display());
+    if cfg!(debug_assertions) {
+        println!("The clients and floors were not optimised, so the ratios mean little. Use benches/run.");
+    }
+    ExitCode::SUCCESS
 }

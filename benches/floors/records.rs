@@ -1,5 +1,6 @@
 //! The record tools, on generated projects of two sizes.
 
+use std::cell::{LazyCell, RefCell};
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,10 +10,11 @@ use tempfile::TempDir;
 
 use crate::client::Client;
 use crate::project::{scratch_folder, stagehost};
-use crate::report::{Floor, Report, Work, is_wanted, size, time};
+use crate::report::{Report, Work, is_wanted, percentile, size, time};
+use crate::table::{A_TENTH, Figure, Floor, Target};
 
-const NATIVE: Floor = Floor { name: "read and parse", target: Some(5.0) };
-const SMALL: Floor = Floor { name: "a tenth of the records", target: Some(2.0) };
+const NATIVE: Floor = Floor { name: "read and parse", target: Target::AtMost(5.0) };
+const SMALL: Floor = Floor { name: A_TENTH.name, target: Target::AtMost(2.0) };
 
 struct Project {
     client: Client,
@@ -24,13 +26,14 @@ struct Project {
 pub fn measure(report: &mut Report) {
     let large = size("STAGEHOST_BENCH_RECORDS", 13_000, 100).max(100);
     if is_wanted("records") {
-        for records in [large / 10, large] {
-            indexing(report, records);
-        }
+        let [tenth, whole] = [large / 10, large].map(|records| indexing(report, records));
+        report.table.compare(&format!("records: reindex {large}"), A_TENTH, (whole, tenth));
     }
+    let [many, few] =
+        [large, large / 10].map(|records| LazyCell::new(move || RefCell::new(Project::generated(records))));
     let mut grows = |name: &str, tool, arguments: fn(u64) -> Value| {
-        let calls = |records| Project::generated(records).calls(tool, arguments);
-        report.beside(&format!("records: {name} among {large}"), SMALL, || (calls(large), calls(large / 10)));
+        let sides = || (calls(&many, tool, arguments), calls(&few, tool, arguments));
+        report.beside(&format!("records: {name} among {large}"), SMALL, sides);
     };
     grows("get", "get_entity", |records| json!({ "id": id(fastrand::u64(..records)) }));
     grows(
@@ -39,30 +42,40 @@ pub fn measure(report: &mut Report) {
         |records| json!({ "text": format!("only{}", fastrand::u64(..records)) }),
     );
     grows("search two common words", "search_entities", |_| json!({ "text": format!("{} {}", word(3), word(9)) }));
-    report.beside(&format!("records: create among {large}"), SMALL, || (creates(large), creates(large / 10)));
+    report.beside(&format!("records: create among {large}"), SMALL, || (creates(&many), creates(&few)));
 }
 
-/// A first index starts from an empty store and a server that has seen none of the files.
-fn indexing(report: &mut Report, records: u64) {
+/// A first index starts from an empty store and a server that has seen none of the files. Gives the reindex.
+fn indexing(report: &mut Report, records: u64) -> Figure {
+    let mut peak = None;
     let mut times: [Vec<Duration>; 3] = Default::default();
-    for _ in 0..size("STAGEHOST_BENCH_REINDEXES", 5, 1) {
+    for _ in 0..size("STAGEHOST_BENCH_REINDEXES", 3, 1).max(1) {
         let mut project = Project::empty();
         project.fill(records);
         let (native, parsed) = time(|| read_and_parse(&project.folder.path().join("context/generated")));
         let (first, again) = (project.client.call("stats", &json!({})), project.client.call("reindex", &json!({})));
         assert_eq!((parsed, &project.client.answer()["entities"]), (records, &json!(records)));
         times.iter_mut().zip([native, first, again]).for_each(|(all, taken)| all.push(taken));
+        peak = peak.max(project.client.pid().peak_memory());
     }
-    let [native, first, again] = times.map(|mut all| (all.sort_unstable(), all[all.len() / 2]).1);
-    report.compare(&format!("records: reindex {records}"), NATIVE, (again, native));
-    report.compare(&format!("records: first index of {records}"), Floor { target: None, ..NATIVE }, (first, native));
+    let [native, first, again] = times.map(|all| Figure::time(percentile(all, 50)));
+    let no_target = Floor { target: Target::None, ..NATIVE };
+    report.table.compare(&format!("records: first index of {records}"), no_target, (first, native));
+    report.table.compare(&format!("records: reindex {records}"), NATIVE, (again.holding(peak), native));
+    again.holding(peak)
+}
+
+fn calls(project: &RefCell<Project>, tool: &'static str, arguments: fn(u64) -> Value) -> impl Work {
+    let (pid, records) = (project.borrow().client.pid(), project.borrow().records);
+    pid.weighing(move || project.borrow_mut().client.call(tool, &arguments(records)))
 }
 
 /// Each adds two records, which are removed again once the project has grown by a tenth.
-fn creates(records: u64) -> impl Work {
-    let (mut project, mut random, mut made) = (Project::generated(records), Rng::with_seed(2), 0);
-    move || {
-        if made > records / 20 {
+fn creates(project: &RefCell<Project>) -> impl Work {
+    let (pid, mut random, mut made) = (project.borrow().client.pid(), Rng::with_seed(2), 0);
+    pid.weighing(move || {
+        let mut project = project.borrow_mut();
+        if made > project.records / 20 {
             for folder in ["workitems", "logs"] {
                 std::fs::remove_dir_all(project.folder.path().join("context").join(folder)).unwrap();
             }
@@ -72,7 +85,7 @@ fn creates(records: u64) -> impl Work {
         let arguments = json!({ "title": words(&mut random, 7), "description": words(&mut random, 120) });
         made += 1;
         project.client.call("create_workitem", &arguments)
-    }
+    })
 }
 
 impl Project {
@@ -100,15 +113,6 @@ impl Project {
             std::fs::write(folder.join(id(number) + ".md"), record(number, &mut random)).unwrap();
         }
         self.records = records;
-    }
-
-    fn calls(self, tool: &'static str, arguments: fn(u64) -> Value) -> impl Work {
-        let mut project = self;
-        move || {
-            // Named whole, so that the folder lasts as long as the closure.
-            let Self { client, records, folder: _folder } = &mut project;
-            client.call(tool, &arguments(*records))
-        }
     }
 }
 

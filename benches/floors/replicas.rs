@@ -1,47 +1,50 @@
-//! The GitHub replica over stdio: a write beside its floor, and large repositories beside small ones.
+//! The GitHub replica over stdio: a read and a write beside their floors, and large repositories beside small ones.
 
 use std::cell::{LazyCell, RefCell};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::bare_server::no_op;
 use crate::project::{Project, Served};
-use crate::report::{Floor, Report, Work, size};
+use crate::report::{Report, Work, size};
 use crate::served::writes;
+use crate::table::{A_TENTH, Floor, Target};
 
 const SMALL: u64 = 100;
-const WRITE: Floor = Floor { name: "no-op + commit", target: Some(2.0) };
-const FEW_ISSUES: Floor = Floor { name: "at 100 issues", target: Some(2.0) };
-const FEW_FILES: Floor = Floor { name: "in 100 files", target: Some(2.0) };
+const BODY: &str = "It sums from the second.";
+const READ: Floor = Floor { name: "no-op", target: Target::AtMost(2.5) };
+const WRITE: Floor = Floor { name: "no-op + commit", target: Target::AtMost(1.5) };
+const FEW_ISSUES: Floor = Floor { name: "at 100 issues", target: Target::AtMost(2.0) };
+const FEW_FILES: Floor = Floor { name: "in 100 files", target: Target::AtMost(2.0) };
 
 pub fn measure(report: &mut Report) {
-    report.beside("replica: create an issue", WRITE, || {
-        let mut served = with_issues(0);
-        (move || create(&mut served), writes(1))
-    });
+    let gets = || with_issues(SMALL).doing(|served| get(served, SMALL));
+    report.beside("replica: get an issue", READ, || (gets(), no_op()));
+    report.beside("replica: create an issue", WRITE, || (with_issues(0).doing(create), writes(1)));
+    report.beside("replica: create and get an issue of 24 KB", A_TENTH, || (round_trips(1_000), round_trips(100)));
 
-    let issues = size("STAGEHOST_BENCH_ISSUES", 100_000, 150);
+    let issues = size("STAGEHOST_BENCH_ISSUES", 10_000, 150);
     let large = LazyCell::new(|| RefCell::new(with_issues(issues)));
-    report.beside(&format!("issues: get, at {issues}"), FEW_ISSUES, || {
-        let (large, mut small) = (&*large, with_issues(SMALL));
-        (move || get(&mut large.borrow_mut(), issues), move || get(&mut small, SMALL))
-    });
+    let among_many = |work: fn(&mut Served, u64) -> Duration| {
+        let (large, pid) = (&*large, large.borrow().client.pid());
+        pid.weighing(move || work(&mut large.borrow_mut(), issues))
+    };
+    report.beside(&format!("issues: get, at {issues}"), FEW_ISSUES, || (among_many(get), gets()));
     report.beside(&format!("issues: first page, at {issues}"), FEW_ISSUES, || {
-        let (large, mut small) = (&*large, with_issues(SMALL));
-        (move || list(&mut large.borrow_mut()), move || list(&mut small))
+        (among_many(|served, _| list(served)), with_issues(SMALL).doing(list))
     });
     report.beside(&format!("issues: create, at {issues}"), FEW_ISSUES, || {
-        let large = &*large;
-        (move || create(&mut large.borrow_mut()), creates_among_few())
+        (among_many(|served, _| create(served)), creates_among_few())
     });
 
     let files = size("STAGEHOST_BENCH_FILES", 10_000, 200);
     report.beside(&format!("tree: commit in {files} files, 100 a folder"), FEW_FILES, || {
         (commits(files, SMALL), commits(SMALL, SMALL))
     });
-    // Git writes a folder's whole listing for each change in it, so this one has no target.
-    report.beside(&format!("tree: commit in {files} files, one folder"), Floor { target: None, ..FEW_FILES }, || {
-        (commits(files, files), commits(SMALL, SMALL))
+    // Git writes a folder's whole listing for each change in it.
+    report.beside(&format!("tree: commit in {files} files, one folder"), A_TENTH, || {
+        (commits(files, files), commits(files / 10, files))
     });
 }
 
@@ -71,11 +74,17 @@ fn with_issues(count: u64) -> Served {
 }
 
 fn create(served: &mut Served) -> Duration {
-    call(
-        served,
-        "github_create_issue",
-        json!({ "title": "The cart skips an item", "body": "It sums from the second." }),
-    )
+    create_with(served, BODY)
+}
+
+fn create_with(served: &mut Served, body: &str) -> Duration {
+    call(served, "github_create_issue", json!({ "title": "The cart skips an item", "body": body }))
+}
+
+/// With a body of that many sentences.
+fn round_trips(sentences: usize) -> impl Work {
+    let body = BODY.repeat(sentences);
+    with_issues(0).doing(move |served| create_with(served, &body) + get(served, 1))
 }
 
 /// Starts anew each time that it has doubled, or it would soon have many issues itself.
@@ -107,10 +116,10 @@ fn commits(files: u64, in_a_folder: u64) -> impl Work {
     let (mut served, path) = (serve(&format!("[services.seed.repositories.files]\n{seeded}")), path(files / 2));
     call(&mut served, "github_get_file_contents", json!({ "path": path }));
     let mut sha = served.client.answer()["result"]["sha"].take();
-    move || {
+    served.doing(move |served| {
         let change = json!({ "path": path, "message": "Edit", "content": fastrand::u64(..).to_string(), "sha": sha });
-        let taken = call(&mut served, "github_create_or_update_file", change);
+        let taken = call(served, "github_create_or_update_file", change);
         sha = served.client.answer()["result"]["content"]["sha"].take();
         taken
-    }
+    })
 }

@@ -5,26 +5,44 @@ use std::time::{Duration, Instant};
 
 use criterion::Criterion;
 
+use crate::table::{Figure, Floor, Table};
+
 /// How many times one side runs before the other has its turn: too few for noise to fall on one side alone, and
 /// enough for the median to be taken with warm caches.
 const TURN: u64 = 16;
 
-/// Does the work once and says how long that took, leaving out its own preparation and checks.
-pub trait Work: FnMut() -> Duration {}
+pub trait Work {
+    /// Does the work and says how long that took, leaving out its own preparation and checks.
+    fn once(&mut self) -> Duration;
 
-impl<F: FnMut() -> Duration> Work for F {}
+    /// In bytes. It is asked for once, after all the timing.
+    fn peak_memory(&mut self) -> Option<u64> {
+        None
+    }
+}
+
+impl<F: FnMut() -> Duration> Work for F {
+    fn once(&mut self) -> Duration {
+        self()
+    }
+}
+
+/// Work, and how to find its peak memory.
+pub struct Weighed<W, P>(pub W, pub P);
+
+impl<W: Work, P: FnMut() -> Option<u64>> Work for Weighed<W, P> {
+    fn once(&mut self) -> Duration {
+        self.0.once()
+    }
+
+    fn peak_memory(&mut self) -> Option<u64> {
+        self.1()
+    }
+}
 
 pub struct Report {
     criterion: Criterion,
-    rows: Vec<[String; 6]>,
-}
-
-/// What a benchmark is held against.
-#[derive(Clone, Copy)]
-pub struct Floor {
-    pub name: &'static str,
-    /// The greatest ratio that is good enough.
-    pub target: Option<f64>,
+    pub table: Table,
 }
 
 pub fn time<T>(work: impl FnOnce() -> T) -> (Duration, T) {
@@ -42,79 +60,57 @@ pub fn size(variable: &str, measured: u64, tested: u64) -> u64 {
     }
 }
 
+/// How long each figure is measured for.
+pub fn measuring_time() -> Duration {
+    Duration::from_millis(size("STAGEHOST_BENCH_MILLISECONDS", 2_000, 50).max(1))
+}
+
 /// For a group that criterion does not run: whether there is no filter, or one that names it.
 pub fn is_wanted(group: &str) -> bool {
-    let mut filters =
-        std::env::args().skip(1).filter(|it| !it.starts_with('-') && it.parse::<f64>().is_err()).peekable();
-    filters.peek().is_none() || filters.any(|filter| filter.contains(group))
+    filters().next().is_none() || is_named(group)
+}
+
+pub fn is_named(group: &str) -> bool {
+    filters().any(|filter| filter.split(|it: char| !it.is_alphabetic()).any(|word| word == group))
+}
+
+fn filters() -> impl Iterator<Item = String> {
+    std::env::args().skip(1).filter(|it| !it.starts_with('-') && it.parse::<f64>().is_err())
+}
+
+/// Of one or more.
+pub fn percentile<T: Ord + Copy>(mut all: Vec<T>, rank: usize) -> T {
+    all.sort_unstable();
+    all[(all.len() * rank).div_ceil(100) - 1]
 }
 
 impl Report {
     pub fn new() -> Self {
-        Self { criterion: Criterion::default().configure_from_args(), rows: Vec::new() }
+        let criterion = Criterion::default().warm_up_time(measuring_time() / 4).measurement_time(measuring_time());
+        Self { criterion: criterion.sample_size(10).nresamples(2_000).configure_from_args(), table: Table::default() }
     }
 
     /// Measures a floor on its own.
     pub fn alone<W: Work>(&mut self, name: &str, set_up: impl FnOnce() -> W) {
         if let Some((median, _)) = self.medians(name, || (set_up(), || Duration::ZERO)) {
-            self.figure(name, median);
+            self.table.figure(name, median);
         }
     }
 
     /// `set_up` gives the subject and then its floor. It is not called for a benchmark that is filtered out.
     pub fn beside<S: Work, F: Work>(&mut self, name: &str, floor: Floor, set_up: impl FnOnce() -> (S, F)) {
         if let Some(medians) = self.medians(name, set_up) {
-            self.compare(name, floor, medians);
-        }
-    }
-
-    pub fn figure(&mut self, name: &str, time: Duration) {
-        self.add_row(&[name, &microseconds(time)]);
-    }
-
-    /// For what is no time, and has to stay under `limit`.
-    pub fn amount(&mut self, name: &str, amount: u64, limit: u64) {
-        let verdict = format!("{limit}, {}", if amount < limit { "met" } else { "MISSED" });
-        self.add_row(&[name, &amount.to_string(), "", "", "", &verdict]);
-    }
-
-    pub fn compare(&mut self, name: &str, floor: Floor, (subject, bare): (Duration, Duration)) {
-        let ratio = subject.div_duration_f64(bare);
-        let verdict = floor.target.map(|most| format!("{most}, {}", if ratio <= most { "met" } else { "MISSED" }));
-        let (ratio, verdict) = (format!("{ratio:.2}"), verdict.unwrap_or_default());
-        self.add_row(&[name, &microseconds(subject), floor.name, &microseconds(bare), &ratio, &verdict]);
-    }
-
-    pub fn skip(&mut self, name: &str, variable: &str) {
-        self.add_row(&[name, "skipped", &format!("set {variable}")]);
-    }
-
-    pub fn print(mut self) {
-        self.criterion.final_summary();
-        self.rows.insert(0, ["benchmark", "median µs", "floor", "median µs", "ratio", "target"].map(String::from));
-        let width = |column: usize| self.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        let (names, floors) = (width(0), width(2));
-        println!();
-        for [name, median, floor, bare, ratio, target] in &self.rows {
-            let line = format!("{name:names$}  {median:>9}  {floor:floors$}  {bare:>9}  {ratio:>5}  {target}");
-            println!("{}", line.trim_end());
-        }
-        if cfg!(debug_assertions) {
-            println!("\nThis build is not optimised, so these figures mean nothing. Run `cargo bench`.");
+            self.table.compare(name, floor, medians);
         }
     }
 
     /// Criterion is told of the subject's time alone.
-    fn medians<S: Work, F: Work>(
-        &mut self,
-        name: &str,
-        set_up: impl FnOnce() -> (S, F),
-    ) -> Option<(Duration, Duration)> {
+    fn medians<S: Work, F: Work>(&mut self, name: &str, set_up: impl FnOnce() -> (S, F)) -> Option<(Figure, Figure)> {
         let mut sides = LazyCell::new(|| {
             let (mut subject, mut floor) = set_up();
             // A first call compiles or loads its component.
-            subject();
-            floor();
+            subject.once();
+            floor.once();
             (subject, floor)
         });
         let (mut subject_times, mut floor_times) = (Vec::new(), Vec::new());
@@ -124,25 +120,17 @@ impl Report {
                 let first = subject_times.len();
                 for done in (0..iterations).step_by(TURN as usize) {
                     let turn = 0..TURN.min(iterations - done);
-                    floor_times.extend(turn.clone().map(|_| floor()));
-                    subject_times.extend(turn.map(|_| subject()));
+                    floor_times.extend(turn.clone().map(|_| floor.once()));
+                    subject_times.extend(turn.map(|_| subject.once()));
                 }
                 subject_times[first..].iter().sum()
             });
         });
-        median(subject_times).zip(median(floor_times))
+        if subject_times.is_empty() {
+            return None;
+        }
+        let (subject, floor) = &mut *sides;
+        let median = |times, peak| Figure::time(percentile(times, 50)).holding(peak);
+        Some((median(subject_times, subject.peak_memory()), median(floor_times, floor.peak_memory())))
     }
-
-    pub fn add_row(&mut self, cells: &[&str]) {
-        self.rows.push(std::array::from_fn(|column| cells.get(column).copied().unwrap_or_default().to_owned()));
-    }
-}
-
-fn median(mut times: Vec<Duration>) -> Option<Duration> {
-    times.sort_unstable();
-    times.get(times.len() / 2).copied()
-}
-
-fn microseconds(time: Duration) -> String {
-    format!("{:.1}", time.as_secs_f64() * 1e6)
 }

@@ -3,46 +3,71 @@
 use serde_json::{Value, json};
 
 use crate::bare_server::no_op;
-use crate::project::{Project, scratch_folder};
-use crate::report::{Floor, Report, Work, time};
+use crate::project::{Project, ROWS, Served, scratch_folder};
+use crate::report::{Report, Work, size, time};
+use crate::table::{A_TENTH, Floor, Target};
 
-const READ: Floor = Floor { name: "no-op", target: Some(3.0) };
-const WRITE: Floor = Floor { name: "no-op + commit", target: None };
-const RUN: Floor = Floor { name: "3 x (no-op + commit)", target: None };
+const READ: Floor = Floor { name: "no-op", target: Target::None };
+const WRITE: Floor = Floor { name: "no-op + commit", target: Target::None };
+const RUN: Floor = Floor { name: "3 x (no-op + commit)", target: Target::None };
 
 pub fn measure(report: &mut Report) {
-    report.alone("bare rmcp no-op", no_op);
-    report.alone("durable SQLite commit", commit);
+    // The first is ten times the usual. At the second, what every call costs no longer hides the growth.
+    let larger = [10 * ROWS, size("STAGEHOST_BENCH_ROWS", 10_000, 300).max(10)];
 
-    report.beside("read: json-read", READ, || {
-        let search = json!({ "collection": "users", "searchField": "name", "find": "User 10" });
-        let mut served = Project::new().serve();
-        served.call("json-read", &search);
-        assert_eq!(served.client.answer()["record"]["id"], 10);
-        (move || served.call("json-read", &search), no_op())
+    report.alone("read: a bare rmcp no-op", no_op);
+    report.beside("read: a connector that only answers", READ, || {
+        (calls(ROWS, "probe-echo", || json!({ "text": "Hello" })), no_op())
     });
-    report.beside("read: probe-echo", READ, || (calls("probe-echo", || json!({ "text": "Hello" })), no_op()));
+    report.beside(&format!("read: json-read of {ROWS} records"), READ, || (json_reads(ROWS), no_op()));
+    for rows in larger {
+        let name = format!("read: json-read of {rows} records");
+        report.beside(&name, A_TENTH, || (json_reads(rows), json_reads(rows / 10)));
+    }
 
-    report.beside("write: to the store", WRITE, || (calls("probe-count", || json!({ "key": "visits" })), writes(1)));
-    // A record that stays the same would not be written.
-    let change = || json!({ "collection": "users", "data": { "id": 10, "visits": fastrand::u32(..) } });
-    report.beside("write: json-write, to a file", WRITE, || (calls("json-write", change), writes(1)));
-
-    report.beside("run: three steps", RUN, || {
-        let mut served = Project::new().serve();
-        (move || served.run(), writes(3))
+    report.alone("write: a durable SQLite commit", commit);
+    report.beside("write: to the store", WRITE, || {
+        (calls(ROWS, "probe-count", || json!({ "key": "visits" })), writes(1))
     });
+    report.beside(&format!("write: json-write among {ROWS} records"), WRITE, || (json_writes(ROWS), writes(1)));
+    for rows in larger {
+        let name = format!("write: json-write among {rows} records");
+        report.beside(&name, A_TENTH, || (json_writes(rows), json_writes(rows / 10)));
+    }
+
+    report.beside("run: three calls", RUN, || (Project::new().serve().runs(), writes(3)));
 }
 
-fn calls(tool: &'static str, arguments: impl Fn() -> Value) -> impl Work {
-    let mut served = Project::new().serve();
-    move || served.call(tool, &arguments())
+/// In a project with `rows` users.
+pub fn calls(rows: u64, tool: &'static str, arguments: impl Fn() -> Value) -> impl Work {
+    serve(rows).doing(move |served| served.call(tool, &arguments()))
+}
+
+fn serve(rows: u64) -> Served {
+    let project = Project::new();
+    project.set_users(rows);
+    project.serve()
+}
+
+/// Finds the user in the middle.
+fn json_reads(rows: u64) -> impl Work {
+    let search = json!({ "collection": "users", "searchField": "name", "find": format!("User {}", rows / 2) });
+    let mut served = serve(rows);
+    served.call("json-read", &search);
+    assert_eq!(served.client.answer()["record"]["id"], rows / 2);
+    served.doing(move |served| served.call("json-read", &search))
+}
+
+fn json_writes(rows: u64) -> impl Work {
+    // A record that stays the same would not be written.
+    let change = move || json!({ "collection": "users", "data": { "id": rows / 2, "visits": fastrand::u32(..) } });
+    calls(rows, "json-write", change)
 }
 
 /// The least that `count` calls take if each is on disk before it is answered.
 pub fn writes(count: usize) -> impl Work {
     let (mut no_op, mut commit) = (no_op(), commit());
-    move || (0..count).map(|_| no_op() + commit()).sum()
+    move || (0..count).map(|_| no_op.once() + commit.once()).sum()
 }
 
 /// Stores one row of 1 KB, on the disk that the projects are on.

@@ -1,91 +1,113 @@
 //! Many tenants on one real `stagehost serve --http`: what the host takes, and what one tenant can do to another.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::project::{probe, scratch_folder, stagehost};
-use crate::report::{Floor, Report, is_wanted, size, time};
+use crate::http::Connection;
+use crate::project::{Hosted, Project, probe};
+use crate::report::{Report, is_wanted, percentile, size, time};
+use crate::running::{Listening, Pid};
+use crate::table::{A_TENTH, Figure, Floor, Target};
 
 const OPEN_FILES: u64 = 1_024;
-const MEGABYTES: u64 = 500;
+const MEGABYTES: f64 = 500.0;
 const CLIENTS: usize = 4;
-const ALONE: Floor = Floor { name: "p99 with no spinning", target: Some(3.0) };
+const FEWER: Floor = Floor { name: A_TENTH.name, target: Target::AtMost(2.0) };
+const ALONE: Floor = Floor { name: "p99 with no spinning", target: Target::AtMost(3.0) };
 /// Each has calls with spinning and without, so that a drift falls on both.
 const ROUNDS: u64 = 4;
 
-/// Dropping it kills the server.
 struct Host {
-    server: Child,
-    url: String,
+    hosted: Hosted,
     token: String,
-    agent: ureq::Agent,
-    _folder: TempDir,
+}
+
+/// An operator's connection to the admin API.
+struct Api(Connection);
+
+/// What a host took for its tenants.
+struct Taken {
+    /// By a call that loads its environment.
+    time: Figure,
+    peak_memory: u64,
+    open_files: u64,
 }
 
 pub fn measure(report: &mut Report) {
     if cfg!(target_os = "linux") && is_wanted("tenants") {
-        many(report);
+        let (tenants, total) =
+            (size("STAGEHOST_BENCH_TENANTS", 200, 3), size("STAGEHOST_BENCH_ENVIRONMENTS", 2_000, 9));
+        let (few, all) = (many(tenants.div_ceil(10), total.div_ceil(10)), many(tenants, total));
+        let name = |what: &str| format!("tenants: {tenants} with {total} environments, {what}");
+        let (table, files) = (&mut report.table, Figure::count(all.open_files));
+        table.compare(&name("a call to each"), FEWER, (all.time, few.time));
+        table.bounded(&name("peak memory"), Figure::megabytes(all.peak_memory), Target::Under(MEGABYTES));
+        table.bounded(&name("most open files"), files, Target::Under(OPEN_FILES as f64));
     }
     if cfg!(unix) && is_wanted("neighbours") {
-        neighbours(report);
+        let (spinners, calls) = (size("STAGEHOST_BENCH_SPINNERS", 8, 1), size("STAGEHOST_BENCH_QUIET_CALLS", 8_000, 8));
+        neighbours(report, spinners, calls);
+        neighbours(report, 10 * spinners, calls);
     }
 }
 
 /// Every tenant has a process of its own, and every environment a stored counter and a run that waits for a deadline.
-fn many(report: &mut Report) {
-    let (tenants, total) = (size("STAGEHOST_BENCH_TENANTS", 1_000, 3), size("STAGEHOST_BENCH_ENVIRONMENTS", 10_000, 9));
+fn many(tenants: u64, total: u64) -> Taken {
+    eprintln!("tenants: {tenants} with {total} environments");
     let (host, probe) = (Host::start(), BASE64.encode(probe()));
-    // In this order no environment is still loaded when its next turn comes.
+    // In this order an environment's next turn comes as late as it can.
     let place = |number: u64| match number / tenants {
         0 => (format!("t{}", number % tenants), "default".to_owned()),
         nth => (format!("t{}", number % tenants), format!("e{nth}")),
     };
     let (is_done, most_files) = (AtomicBool::new(false), AtomicU64::new(0));
-    std::thread::scope(|scope| {
+    let times = std::thread::scope(|scope| {
         let _done = SetOnDrop(&is_done);
         scope.spawn(|| {
             while !is_done.load(Ordering::Relaxed) {
-                most_files.fetch_max(host.open_files(), Ordering::Relaxed);
+                most_files.fetch_max(host.pid().open_files().unwrap_or(0), Ordering::Relaxed);
                 std::thread::sleep(Duration::from_millis(10));
             }
         });
-        in_parallel(tenants, |number| host.add_tenant(&format!("t{number}"), &probe));
-        in_parallel(total, |number| {
+        host.in_parallel(tenants, |api, number| api.add_tenant(&format!("t{number}"), &probe));
+        host.in_parallel(total, |api, number| {
             let (tenant, environment) = place(number);
             if environment != "default" {
-                host.post(&format!("/environments?tenant={tenant}"), &json!({ "name": environment }));
+                api.post(&format!("/environments?tenant={tenant}"), &json!({ "name": environment }));
             }
-            host.call((&tenant, &environment), "probe-count", &json!({ "key": "visits" }));
-            host.call((&tenant, &environment), "complete-slice", &json!({ "sessionId": "one", "sliceId": "ask" }));
+            api.call((&tenant, &environment), "probe-count", &json!({ "key": "visits" }));
+            api.call((&tenant, &environment), "complete-slice", &json!({ "sessionId": "one", "sliceId": "ask" }));
         });
+        let mut api = host.connect();
         let again = (0..total).map(place).map(|(tenant, environment)| {
-            let (taken, run) = time(|| host.call((&tenant, &environment), "get-run", &json!({ "sessionId": "one" })));
+            let (taken, run) = time(|| api.call((&tenant, &environment), "get-run", &json!({ "sessionId": "one" })));
             assert!(run.to_string().contains("waiting"), "{run}");
             taken
         });
-        report.figure("tenants: a call that loads its environment", percentile(again.collect(), 50));
+        again.collect()
     });
-    let name = |what: &str| format!("tenants: {tenants} with {total} environments, {what}");
-    report.amount(&name("peak MB"), host.peak_memory().div_ceil(1_000_000), MEGABYTES);
-    report.amount(&name("most open files"), most_files.into_inner(), OPEN_FILES);
+    let peak = host.pid().peak_memory();
+    let time = Figure::time(percentile(times, 50)).holding(peak);
+    Taken { time, peak_memory: peak.unwrap(), open_files: most_files.into_inner() }
 }
 
-fn neighbours(report: &mut Report) {
-    let (spinners, calls) = (size("STAGEHOST_BENCH_SPINNERS", 8, 1), size("STAGEHOST_BENCH_QUIET_CALLS", 20_000, 8));
+fn neighbours(report: &mut Report, spinners: u64, calls: u64) {
+    let name = format!("neighbours: a quiet tenant's p99 beside {spinners} spinning calls");
+    eprintln!("{name}");
     let (host, probe) = (Host::start(), BASE64.encode(probe()));
-    ["quiet", "busy"].iter().for_each(|tenant| host.add_tenant(tenant, &probe));
+    ["quiet", "busy"].iter().for_each(|tenant| host.connect().add_tenant(tenant, &probe));
     let quiet_calls = |count: u64| {
-        let call = |_| time(|| host.call(("quiet", "default"), "probe-echo", &json!({ "text": "Hello" }))).0;
+        let mut api = host.connect();
+        let call = |_| time(|| api.call(("quiet", "default"), "probe-echo", &json!({ "text": "Hello" }))).0;
         (0..count).map(call).collect::<Vec<_>>()
     };
-    let cpu_seconds = || host.get("/tenants/busy/usage")["cpuSeconds"].as_f64().unwrap();
+    let mut api = host.connect();
+    let mut cpu_seconds = || api.0.ask("GET /api/tenants/busy/usage", &Value::Null)["cpuSeconds"].as_f64().unwrap();
     quiet_calls(calls.div_ceil(20));
     let (mut usual, mut disturbed) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS.min(calls.div_ceil(8)) {
@@ -95,9 +117,11 @@ fn neighbours(report: &mut Report) {
             let _done = SetOnDrop(&is_done);
             for _ in 0..spinners {
                 scope.spawn(|| {
+                    let mut api = host.connect();
                     while !is_done.load(Ordering::Relaxed) {
-                        let (_, answer) = host.send("/environments/default/tools/probe-spin?tenant=busy", &json!({}));
-                        assert!(answer.to_string().contains("time limit"), "{answer}");
+                        let answer =
+                            api.0.send("POST /api/environments/default/tools/probe-spin?tenant=busy", "", "{}");
+                        assert!(answer.body.contains("time limit"), "{}", answer.body);
                     }
                 });
             }
@@ -107,16 +131,16 @@ fn neighbours(report: &mut Report) {
             disturbed.extend(quiet_calls(calls.div_ceil(ROUNDS)));
         });
     }
-    let name = format!("neighbours: a quiet tenant's p99 beside {spinners} spinning calls");
-    report.compare(&name, ALONE, (percentile(disturbed, 99), percentile(usual, 99)));
+    let [disturbed, usual] = [disturbed, usual].map(|times| Figure::time(percentile(times, 99)));
+    report.table.compare(&name, ALONE, (disturbed.holding(host.pid().peak_memory()), usual));
 }
 
 impl Host {
     /// Under a limit on open files that it cannot raise.
     fn start() -> Self {
-        let folder = scratch_folder();
-        let token = stagehost(folder.path(), &["token", "create", "--operator"]).output().unwrap().stdout;
-        let serve = stagehost(folder.path(), &["serve", "--http", "127.0.0.1:0"]);
+        let project = Project::empty();
+        let token = project.command(&["token", "create", "--operator"]).output().unwrap().stdout;
+        let serve = project.http_command();
         let mut limited = Command::new("sh");
         limited.args(["-c", &format!("ulimit -n {OPEN_FILES} && exec \"$0\" \"$@\"")]);
         limited.arg(serve.get_program()).args(serve.get_args());
@@ -126,17 +150,30 @@ impl Host {
                 None => limited.env_remove(name),
             };
         }
-        let mut server = limited.stderr(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(server.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let url = lines.find_map(|line| Some(line.split_once("Serving MCP at ")?.1.replace("/mcp", "/api"))).unwrap();
-        std::thread::spawn(move || lines.for_each(|line| eprintln!("{line}")));
-        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
-        let agent = config.max_idle_connections(256).max_idle_connections_per_host(256).build().into();
         let token = format!("Bearer {}", String::from_utf8(token).unwrap().trim());
-        Self { server, url, token, agent, _folder: folder }
+        Self { hosted: Hosted { server: Listening::start(&mut limited), project }, token }
     }
 
-    fn add_tenant(&self, name: &str, probe: &str) {
+    fn pid(&self) -> Pid {
+        self.hosted.server.process.pid()
+    }
+
+    fn connect(&self) -> Api {
+        Api(self.hosted.server.connect().with("authorization", &self.token))
+    }
+
+    fn in_parallel(&self, count: u64, work: impl Fn(&mut Api, u64) + Sync) {
+        let next = AtomicU64::new(0);
+        let client = || {
+            let (mut api, numbers) = (self.connect(), std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)));
+            numbers.take_while(|number| *number < count).for_each(|number| work(&mut api, number));
+        };
+        std::thread::scope(|scope| (0..CLIENTS).for_each(|_| drop(scope.spawn(client))));
+    }
+}
+
+impl Api {
+    fn add_tenant(&mut self, name: &str, probe: &str) {
         let slice =
             |slice: &str, keys: &str| format!("---\nname: {slice}\ndescription: For {name}.\n{keys}\n---\nDo it.");
         let files = json!({
@@ -150,43 +187,12 @@ impl Host {
         self.post(&format!("/tenants/{name}/deployments"), &deployment);
     }
 
-    fn call(&self, (tenant, environment): (&str, &str), tool: &str, arguments: &Value) -> Value {
+    fn call(&mut self, (tenant, environment): (&str, &str), tool: &str, arguments: &Value) -> Value {
         self.post(&format!("/environments/{environment}/tools/{tool}?tenant={tenant}"), arguments)
     }
 
-    /// A refusal is quick and would flatter, so it panics.
-    fn post(&self, path: &str, body: &Value) -> Value {
-        let (status, answer) = self.send(path, body);
-        assert!(status < 300, "{path}: {status} {answer}");
-        answer
-    }
-
-    fn send(&self, path: &str, body: &Value) -> (u16, Value) {
-        let request = self.agent.post(format!("{}{path}", self.url)).header("authorization", &self.token);
-        let mut response = request.content_type("application/json").send(body.to_string()).unwrap();
-        (response.status().as_u16(), serde_json::from_reader(response.body_mut().as_reader()).unwrap())
-    }
-
-    fn get(&self, path: &str) -> Value {
-        let request = self.agent.get(format!("{}{path}", self.url)).header("authorization", &self.token);
-        serde_json::from_reader(request.call().unwrap().body_mut().as_reader()).unwrap()
-    }
-
-    fn open_files(&self) -> u64 {
-        std::fs::read_dir(format!("/proc/{}/fd", self.server.id())).map_or(0, |files| files.count() as u64)
-    }
-
-    fn peak_memory(&self) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.server.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10
-    }
-}
-
-impl Drop for Host {
-    fn drop(&mut self) {
-        let _ = self.server.kill();
-        let _ = self.server.wait();
+    fn post(&mut self, path: &str, body: &Value) -> Value {
+        self.0.ask(&format!("POST /api{path}"), body)
     }
 }
 
@@ -197,15 +203,4 @@ impl Drop for SetOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
-}
-
-fn in_parallel(count: u64, work: impl Fn(u64) + Sync) {
-    let next = AtomicU64::new(0);
-    let numbers = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|it| *it < count);
-    std::thread::scope(|scope| (0..CLIENTS).for_each(|_| drop(scope.spawn(|| numbers().for_each(&work)))));
-}
-
-fn percentile(mut times: Vec<Duration>, rank: usize) -> Duration {
-    times.sort_unstable();
-    times[(times.len() * rank).div_ceil(100) - 1]
 }

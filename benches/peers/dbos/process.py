@@ -1,0 +1,71 @@
+"""The benchmarks' process on DBOS: `python process.py PORT`, with its database in the current folder."""
+
+import json
+import socket
+import sqlite3
+import sys
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from dbos import DBOS
+
+DATABASE = "dbos.sqlite"
+MOST_AMOUNT = 500
+
+
+@DBOS.step()
+def add(amount: float, step: int) -> float:
+    if amount >= MOST_AMOUNT:
+        raise ValueError("The amount is too large.")
+    return amount + step
+
+
+@DBOS.workflow()
+def run(order: str, amount: float, steps: int) -> dict[str, str | float]:
+    total = amount
+    for step in range(1, steps + 1):
+        total = add(amount, step)
+    return {"order": order, "total": total}
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Answers a POST when its run is complete, and a GET with the number of runs that are stored as complete."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    # Buffered, so that an answer is one write.
+    wbufsize = -1
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.answer(run(request["order"], request["amount"], request["steps"]))
+
+    def do_GET(self) -> None:
+        self.answer(len(DBOS.list_workflows(status="SUCCESS", load_input=False, load_output=False)))
+
+    def answer(self, value: object) -> None:
+        body = json.dumps(value).encode()
+        self.send_response_only(200)
+        self.send_header("content-length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = socket.SOMAXCONN
+
+
+def main() -> None:
+    # DBOS leaves SQLite on its rollback journal, which is slower and no safer. WAL is what Stagehost uses.
+    with closing(sqlite3.connect(DATABASE)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA user_version = 1")
+        if database.execute("PRAGMA synchronous").fetchone() != (2,):
+            sys.exit("This build of SQLite does not sync each commit by default.")
+    DBOS(config={"name": "refund", "system_database_url": f"sqlite:///{DATABASE}", "log_level": "WARNING"})
+    DBOS.launch()
+    Server(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+
+
+if __name__ == "__main__":
+    main()
