@@ -116,7 +116,7 @@ impl Repository<'_> {
         let (mut scan, mut found) = (starting_with(self.object_key(start.to_ascii_lowercase()), 1), None);
         loop {
             let Some(key) = self.state.borrow_mut().first_object(scan.clone())? else { return Ok(found) };
-            match self.commit_behind(decode(&key, &key.as_bytes()[key.len() - 40..])?)? {
+            match self.commit_behind(decode(&key, key.rsplit('/').next().unwrap_or_default().as_bytes())?)? {
                 Some(commit) if found.is_some_and(|other| other != commit) => return Ok(None),
                 commit => found = found.or(commit),
             }

@@ -66,6 +66,12 @@ pub enum Error {
     Store(#[from] stagehost_store::Error),
 }
 
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        Self::Setup(problem.to_string())
+    }
+}
+
 impl Error {
     /// What it is to a caller whose earlier steps have been stored.
     fn midway(self) -> Self {

@@ -10,8 +10,7 @@ pub struct Digest(String);
 
 impl Digest {
     pub fn of(bytes: &[u8]) -> Self {
-        let nibbles = Self::raw(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        Self(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect())
+        Sha256::new_with_prefix(bytes).into()
     }
 
     pub fn raw(bytes: &[u8]) -> [u8; 32] {
@@ -20,6 +19,13 @@ impl Digest {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+}
+
+impl From<Sha256> for Digest {
+    fn from(sum: Sha256) -> Self {
+        let nibbles = sum.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        Self(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect())
     }
 }
 

@@ -122,4 +122,5 @@ fn the_changes_between_two_entries_are_those_between_forks_at_them() {
     assert_eq!(get(&company, &format!("changes?from={from}&to={to}")).is(200), of_forks);
     assert_eq!(get(&company, &format!("changes?from={from}&to={to}&lookBack=1")).is(200)["isPartial"], true);
     get(&company, &format!("changes?from={to}&to={from}")).is(400);
+    get(&company, &format!("changes?from={0}&to={0}", u64::MAX)).is(400);
 }

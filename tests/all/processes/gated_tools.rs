@@ -65,7 +65,12 @@ fn an_open_slice_unlocks_only_for_its_role_its_not_by_and_its_guard() {
     let elsewhere = json!({ "url": mock.url("/v2"), "times": 1, "target": mock.url("/v2") });
     refused_both_ways(&ann, "probe-post", elsewhere, &["guard", "does not hold"]);
     refused_both_ways(&ann, "probe-post", json!({ "url": url, "times": "2" }), &["does not hold"]);
-    refused_both_ways(&ann, "probe-post", json!({ "url": url }), &["could not be checked"]);
+    refused_both_ways(
+        &ann,
+        "probe-post",
+        json!({ "url": url }),
+        &["could not be checked. There is no field \"times\". Give each argument"],
+    );
     assert!(paths(&mock).is_empty());
 
     // The guard sees the arguments as the tool does.

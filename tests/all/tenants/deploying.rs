@@ -136,3 +136,17 @@ fn a_component_is_compiled_in_a_process_whose_time_is_bounded() {
     let mut call = tenant.command(&["call", "probe-instance"]);
     assert_eq!(Output::of(call.env("STAGEHOST_CACHE", host.path("cache"))).success().json()["calls"], 1);
 }
+
+#[test]
+fn what_a_tenants_own_replica_has_seeded_is_never_kept_for_other_tenants() {
+    let (host, project) = (Project::new().on_sqlite(), Project::new());
+    let create = ["env", "create", "work", "--template", "linear_default"];
+    let kept_templates = || std::fs::read_dir(host.path(".stagehost/templates")).map_or(0, Iterator::count);
+    let tenant = Tenant::create(&host, "acme", &[]);
+    tenant.deploy(project.write("connectors/linear.WASM", guest("linear"))).success();
+    tenant.run(&create).success();
+    assert_eq!(kept_templates(), 0);
+
+    Tenant::create(&host, "other", &[]).run(&create).success();
+    assert_ne!(kept_templates(), 0);
+}

@@ -80,7 +80,7 @@ fn memory_beyond_the_quota_stops_the_call_and_is_free_again_after_it() {
 fn full_storage_refuses_calls_until_an_environment_is_deleted() {
     let host = Project::new();
     let tenant = Tenant::create(&host, "acme", &["--storage", "1MiB"]);
-    assert_fails(tenant.deploy(Project::new().write("data/a.txt", "x".repeat(1 << 20))), 1, &["quota of 1MiB"]);
+    assert_fails(tenant.deploy(Project::new().write("data/a.txt", "x".repeat(2 << 20))), 1, &["quota of 1MiB"]);
     tenant.deploy(Project::new().write("data/a.json", "[]")).success();
     tenant.run(&["env", "create", "large"]).success();
     let large = Client::connect(&mut tenant.command(&["serve", "--env", "large"]));
@@ -90,9 +90,22 @@ fn full_storage_refuses_calls_until_an_environment_is_deleted() {
     drop(large);
     assert!(tenant.usage()["storageBytes"].as_u64() > Some(1 << 20));
     assert_fails(tenant.run(&["env", "create", "more"]), 1, &["quota of 1MiB"]);
-    assert_fails(tenant.deploy(&Project::new()), 1, &["quota of 1MiB"]);
+    assert_fails(tenant.deploy(Project::new().write("data/a.json", "[1, 2]")), 1, &["quota of 1MiB"]);
+    tenant.deploy(&Project::new()).success();
     tenant.run(&["env", "delete", "large"]).success();
     tenant.call("list-todos", json!({})).ok();
+}
+
+#[test]
+fn earlier_releases_make_room_for_a_new_one_when_they_have_filled_the_storage() {
+    let host = Project::new();
+    let tenant = Tenant::create(&host, "acme", &["--storage", "1MiB"]);
+    let deploy = |letter: &str| tenant.deploy(Project::new().write("data/a.txt", letter.repeat(400 << 10))).success();
+    assert_eq!([deploy("a").stderr, deploy("b").stderr], ["", ""]);
+    crate::support::assert_says(&deploy("c").stderr, &["release 1 and those before it are not kept"]);
+    assert_fails(tenant.run(&["deploy", "--rollback", "1"]), 2, &["has no release 1"]);
+    tenant.run(&["deploy", "--rollback", "2"]).success();
+    assert!(tenant.usage()["storageBytes"].as_u64() < Some(1 << 20));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::{Engine, Refusal};
-use crate::expression::Scope;
+use crate::expression::{Scope, without_advice};
 use crate::run::{Opening, Run, Stage, timestamp};
 use crate::{Kind, Process, Slice};
 
@@ -76,7 +76,9 @@ pub fn unlocks(
             let verdict = match guard.holds(scope) {
                 Ok(true) => return Ok(()),
                 Ok(false) => "does not hold for these arguments".to_owned(),
-                Err(error) => format!("could not be checked ({error})"),
+                Err(error) => {
+                    format!("could not be checked. {} Give each argument that it names", without_advice(&error))
+                }
             };
             Err(Refusal::new(format!("The guard of \"{}\", `{}`, {verdict}.", slice.name, guard.source())))
         })

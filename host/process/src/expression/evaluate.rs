@@ -11,9 +11,16 @@ use crate::names::did_you_mean;
 
 /// Finding a near name is slow, and a loop may absorb the error again and again.
 const STEPS_A_SUGGESTION: usize = 100;
+/// Begins what an error tells the author of the expression.
+const IF_OPTIONAL: &str = " If it is optional,";
 
 pub fn evaluate<'a>(root: &'a Node, scope: Scope<'a>, budget: &Budget) -> Evaluated<'a> {
     Evaluator { scope, budget, variables: Vec::new() }.evaluate(root)
+}
+
+/// An error as it is for someone who cannot change the expression.
+pub fn without_advice(error: &str) -> &str {
+    error.rsplit_once(IF_OPTIONAL).map_or(error, |(cause, _)| cause)
 }
 
 struct Evaluator<'a, 'b> {
@@ -121,7 +128,7 @@ impl<'a> Evaluator<'a, '_> {
             None => did_you_mean(name, known.iter().map(String::as_str)),
         };
         let field: String = identifier(name).take(80).collect();
-        Ok(format!("The fact {} has no value.{hint} If it is optional, test has(facts.{field}) first.", quote(name)))
+        Ok(format!("The fact {} has no value.{hint}{IF_OPTIONAL} test has(facts.{field}) first.", quote(name)))
     }
 
     fn build_map(&mut self, nodes: &'a [(Node, Node)]) -> Evaluated<'a> {
@@ -155,7 +162,7 @@ impl<'a> Evaluator<'a, '_> {
         let key = key.to_text(self.budget)?;
         Err(match container {
             Datum::Map(Map::Facts(_)) => self.missing_fact(&key)?,
-            Datum::Map(_) => format!("There is no field {}. If it is optional, test it with has() first.", quote(&key)),
+            Datum::Map(_) => format!("There is no field {}.{IF_OPTIONAL} test it with has() first.", quote(&key)),
             other => format!("Cannot read {} from {}.", quote(&key), other.kind()),
         })
     }

@@ -24,6 +24,7 @@ use serde_json::Value;
 
 use crate::Facts;
 use budget::Budget;
+pub(crate) use evaluate::without_advice;
 pub use template::Template;
 pub use time::parse_duration;
 use tree::Node;

@@ -58,8 +58,7 @@ impl Environment {
         for document in each_document(view, Scan::under(keys::WORK, 4)) {
             let (key, value) = document?;
             if let work @ Work::Opening(_) = decode(&key, &value)? {
-                let due = key.split('/').nth(1).and_then(|due| due.parse().ok());
-                return Ok(Some((due.unwrap_or(0), work)));
+                return Ok(Some((keys::due_of(&key).unwrap_or(0), work)));
             }
         }
         Ok(None)

@@ -57,7 +57,7 @@ impl Environments {
         reads_the_folder: bool,
     ) -> Result<Difference> {
         let ((_, one), (_, other)) = (self.open(one)?, self.open(other)?);
-        let (folder, mut found) = (self.workshop.folder().filter(|_| reads_the_folder), Difference::default());
+        let (folder, mut found) = (reads_the_folder.then(|| self.workshop.folder()), Difference::default());
         diff::compare(folder, &*one.read()?, &*other.read()?, &mut |change| {
             found.count(change, &wanted);
             Ok(())

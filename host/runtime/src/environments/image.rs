@@ -45,7 +45,7 @@ struct Line {
     clock: Option<VirtualClock>,
     /// Of the lines before it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    sha256: Option<String>,
+    sha256: Option<Digest>,
 }
 
 pub(super) fn write(view: &dyn View, out: &mut dyn Write) -> Result<()> {
@@ -64,13 +64,13 @@ pub(super) fn write(view: &dyn View, out: &mut dyn Write) -> Result<()> {
     for digest in pinned {
         write(encode(&Line { blob: Some(digest.clone()), ..Line::holding(view.known_blob(&digest)?) }))?;
     }
-    emit(&encode(&Line { end: Some(lines), sha256: Some(in_hex(sum)), clock: conditions.clock, ..Line::default() }))
+    emit(&encode(&Line { end: Some(lines), sha256: Some(sum.into()), clock: conditions.clock, ..Line::default() }))
 }
 
 pub(super) fn read(file: &str, mut input: impl BufRead, sink: &mut Sink<'_>, conditions: Conditions) -> Result<()> {
     let (mut scrutiny, mut sum, mut has_ended) = (Scrutiny::default(), Sha256::new(), false);
     for number in 1.. {
-        let wrong = |why: String| Error::Setup(Problem::error(file, number, why, "Export it again.").to_string());
+        let wrong = |why: String| Error::from(Problem::error(file, number, why, "Export it again."));
         let Some(text) = next_line(&mut input).map_err(wrong)? else {
             return if has_ended { Ok(()) } else { Err(wrong("it is cut short".into())) };
         };
@@ -84,7 +84,7 @@ pub(super) fn read(file: &str, mut input: impl BufRead, sink: &mut Sink<'_>, con
             let Heading { format, version } = serde_json::from_str(&text).map_err(unreadable)?;
             if format != FORMAT || version != VERSION {
                 let why = format!("it is {format} of version {version}, and this Stagehost reads version {VERSION}");
-                return Err(Error::Setup(Problem::error(file, 1, why, "Upgrade Stagehost.").to_string()));
+                return Err(Problem::error(file, 1, why, "Upgrade Stagehost.").into());
             }
         } else {
             let mut line: Line = serde_json::from_str(&text).map_err(unreadable)?;
@@ -100,7 +100,7 @@ pub(super) fn read(file: &str, mut input: impl BufRead, sink: &mut Sink<'_>, con
                 (None, Line { key: None, blob: None, end: Some(lines), sha256, clock, .. }) => {
                     if lines != number as u64 - 1 {
                         return Err(wrong("lines above have been added or lost".into()));
-                    } else if sha256 != Some(in_hex(sum.clone())) {
+                    } else if sha256 != Some(sum.clone().into()) {
                         return Err(wrong("a line above has been changed: their checksum is another".into()));
                     }
                     scrutiny.end(clock).map_err(wrong)?;
@@ -124,10 +124,6 @@ fn next_line(input: &mut impl BufRead) -> Result<Option<String>, String> {
         MAX_LINE_BYTES => Err(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)),
         _ => Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())),
     }
-}
-
-fn in_hex(sum: Sha256) -> String {
-    sum.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Line {

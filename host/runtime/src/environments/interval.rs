@@ -25,7 +25,7 @@ impl Environment {
     pub fn interval(&self, (from, to): (u64, u64), look_back: u64, wanted: Range<usize>) -> Result<Interval> {
         let view = self.store.read()?;
         let (first, head) = (view.first()?, view.head()?);
-        if from > to || from + 1 < first || to > head {
+        if from > to || to > head || from + 1 < first {
             return Err(Error::Setup(format!("Give two seqs in order, from {} to {head}.", first.saturating_sub(1))));
         }
         let mut after = Writes::new();

@@ -31,7 +31,7 @@ struct Export {
 /// `text` has the line at which that shows.
 pub(super) fn services_of(file: &str, text: Result<&str, usize>) -> Result<Vec<Service>> {
     let fix = "Give an image from `stagehost env export`, MCPSystem's export or mmc-mcp's events.db.";
-    let wrong = |line: usize, why: String| Error::Setup(Problem::error(file, line, why, fix).to_string());
+    let wrong = |line: usize, why: String| Error::from(Problem::error(file, line, why, fix));
     let text = text.map_err(|line| wrong(line, "it is not UTF-8 text".into()))?;
     let Export { format_version, mcp_surfaces, services } =
         serde_json::from_str(text).map_err(|error| wrong(error.line().max(1), error.to_string()))?;

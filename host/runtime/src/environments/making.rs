@@ -12,9 +12,10 @@ use stagehost_store::{Digest, Key, Sort, Store, encode};
 use super::sink::build;
 use super::{Environments, contents, image, legacy, names};
 use crate::conditions::{Conditions, EPOCH, VirtualClock};
+use crate::deployment::{ComponentEntry, ConnectorOrigin};
 use crate::project::CONNECTORS;
 use crate::services::{Service, template};
-use crate::{Error, Result, decode_text};
+use crate::{Error, Result, decode_text, refuse};
 
 const MAX_EXPORT_BYTES: u64 = 128 << 20;
 
@@ -38,16 +39,12 @@ impl Environments {
             Start::Empty => (Vec::new(), None),
             // Not kept to be copied, since anyone who can make an environment can send any number of them.
             Start::Text(text) => {
-                let services = template::parse("template", text).map_err(|it| Error::Setup(it.to_string()))?;
+                let services = template::parse("template", text)?;
                 // Its sender may have chosen where a secret goes, so it waits to be connected as an import does.
                 let is_isolated = services.iter().any(|service| service.live.is_some());
                 return self.fill(&key, services, Conditions { clock, is_isolated, ..Conditions::default() });
             }
-            Start::Template(named) => {
-                let services =
-                    template::read(Path::new(""), named).map_err(|problem| Error::Setup(problem.to_string()))?;
-                (services, Some(named.to_owned()))
-            }
+            Start::Template(named) => (template::read(Path::new(""), named)?, Some(named.to_owned())),
         };
         let conditions = Conditions { origin, ..Conditions::default() };
         let Some((built, installed)) = self.cached(&services, &conditions) else {
@@ -136,6 +133,11 @@ impl Environments {
         let mut warnings = self.check_plugins(&services)?;
         let files: Vec<_> = services.iter().map(|service| format!("{CONNECTORS}/{}.", service.plugin)).collect();
         let (prepared, problems) = self.workshop.prepare(services)?;
+        // Every tenant copies a kept template, so no project's own code may have filled it.
+        let is_a_projects = |it: &ComponentEntry| it.service.is_some() && it.origin != ConnectorOrigin::BuiltIn;
+        if key.sort == Sort::Template && prepared.manifest()?.components.values().any(is_a_projects) {
+            return refuse("A replica was dropped into the project meanwhile. Try again.");
+        }
         self.keep(&*prepared.store, key, conditions)?;
         warnings.extend(problems.into_iter().filter(|it| files.iter().any(|file| it.file.starts_with(file))));
         Ok(warnings)

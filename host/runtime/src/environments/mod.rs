@@ -27,7 +27,7 @@ pub(crate) use contents::current as current_state;
 pub use diff::Change;
 pub use difference::Difference;
 pub use making::Start;
-pub(crate) use names::open_live;
+pub(crate) use names::{all as keys_of, open_live};
 pub use pruning::Keep;
 use workshop::ProjectFolder;
 pub(crate) use workshop::Workshop;

@@ -34,7 +34,7 @@ pub(crate) fn open_live(
 }
 
 /// A tenant's environments, and then its snapshots.
-pub(super) fn all(database: &dyn Database, tenant: Option<&str>) -> Result<Vec<Key>> {
+pub(crate) fn all(database: &dyn Database, tenant: Option<&str>) -> Result<Vec<Key>> {
     let is_listed = |key: &Key| matches!(key.sort, Sort::Environment | Sort::Snapshot);
     Ok(database.list(tenant)?.into_iter().filter(is_listed).collect())
 }

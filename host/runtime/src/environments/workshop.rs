@@ -17,11 +17,14 @@ pub(crate) trait Workshop: Send + Sync {
     /// Makes `default` if there is none, and deploys the project to it.
     fn deploy_default(&self) -> Result<()>;
 
-    /// Whether the project has a component of its own by this name.
-    fn has_connector(&self, name: &str) -> bool;
-
     /// Where the files are that an environment has not written itself.
-    fn folder(&self) -> Option<&Path>;
+    fn folder(&self) -> &Path;
+
+    /// Whether the project may have a component of its own by this name. A file's ending counts in any letter case.
+    fn has_connector(&self, name: &str) -> bool {
+        let mut files = std::fs::read_dir(self.folder().join(CONNECTORS)).into_iter().flatten().flatten();
+        files.any(|file| file.file_name().eq_ignore_ascii_case(format!("{name}.wasm")))
+    }
 
     /// Refuses one more environment or snapshot, if there is no room for it.
     fn admit(&self, _name: &str) -> Result<()> {
@@ -44,11 +47,7 @@ impl Workshop for ProjectFolder {
         Host::open(&self.installation, &self.root, None, DEFAULT_ENVIRONMENT).map(drop)
     }
 
-    fn has_connector(&self, name: &str) -> bool {
-        self.root.join(CONNECTORS).join(format!("{name}.wasm")).exists()
-    }
-
-    fn folder(&self) -> Option<&Path> {
-        Some(&self.root)
+    fn folder(&self) -> &Path {
+        &self.root
     }
 }

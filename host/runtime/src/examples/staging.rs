@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use stagehost_process::Severity;
 use stagehost_process::example::{Example, Question};
-use stagehost_process::{Problem, Severity};
 use stagehost_sandbox::{Variables, kept_file};
 use stagehost_store::{Origin, Sqlite, Status};
 
@@ -15,7 +15,7 @@ use crate::environment::HOST;
 use crate::host::Local;
 use crate::services::template;
 use crate::state::Commit;
-use crate::{Environment, Error, Result};
+use crate::{Environment, Result};
 
 /// No name that a user can give.
 const NAME: &str = "(example)";
@@ -23,20 +23,18 @@ const STAND_IN_SECRET: &str = "stagehost-example-secret";
 
 impl Workbench {
     pub(super) fn stage(&self, process: &str, example: &Example) -> Result<(Arc<Environment>, Arc<Script>)> {
-        let unusable = |problem: &Problem| Error::Setup(problem.to_string());
         let mut project = self.read_project()?;
         project.settings.actors.extend(example.actors.iter().cloned());
         let (settings, folder) = (project.settings.clone(), Arc::new(project.folder(&self.root)));
         let named = example.template.as_ref().or(settings.template.as_ref());
-        let services =
-            named.map_or(Ok(Vec::new()), |named| template::read(&self.root, named)).map_err(|it| unusable(&it))?;
+        let services = named.map_or(Ok(Vec::new()), |named| template::read(&self.root, named))?;
 
         let mut draft = self.draft(project, &services)?;
         let own_folder = format!("{}/{process}/", settings.skills);
         if let Some(error) =
             draft.problems.iter().find(|it| it.severity == Severity::Error && it.file.starts_with(&own_folder))
         {
-            return Err(unusable(error));
+            return Err(error.clone().into());
         }
         let answers = example.answers.iter().chain(example.steps.iter().flat_map(|step| &step.answers));
         let answered =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use stagehost_sandbox::Terms;
-use stagehost_store::{Digest, Sort, View};
+use stagehost_store::{Digest, View};
 
 use super::control::{Control, keys, load};
 use super::meter::{self, Meter};
@@ -13,8 +13,8 @@ use super::provision::Provision;
 use super::releases::History;
 use super::secrets::StoredSecrets;
 use super::{Policy, Quotas, Tenant, tenants};
-use crate::Result;
 use crate::host::DEFAULT_ENVIRONMENT;
+use crate::{Result, environments};
 
 pub(crate) struct Account {
     pub id: String,
@@ -116,8 +116,7 @@ impl Account {
 
     /// With its snapshots, and with `default`, which exists unasked.
     pub(super) fn environment_names(&self) -> Result<BTreeSet<String>> {
-        let stores = self.control.installation.database.list(Some(&self.id))?.into_iter();
-        let listed = stores.filter(|key| matches!(key.sort, Sort::Environment | Sort::Snapshot));
+        let listed = environments::keys_of(&*self.control.installation.database, Some(&self.id))?.into_iter();
         Ok(listed.map(|key| key.name).chain([DEFAULT_ENVIRONMENT.to_owned()]).collect())
     }
 

@@ -38,15 +38,15 @@ impl Bundle {
         if !root.is_dir() {
             return Err(Error::Setup(format!("{} is not a folder. Name a project with --project.", root.display())));
         }
-        let (mut bundle, wrong) = (Self::default(), |problem: crate::Problem| Error::Setup(problem.to_string()));
-        for path in carried(root, built_ins).map_err(wrong)? {
+        let mut bundle = Self::default();
+        for path in carried(root, built_ins)? {
             let names: Vec<_> = path.iter().map(|name| name.to_string_lossy()).filter(|name| name != ".").collect();
             let name = names.join("/");
             if root.join(&path).is_dir() {
                 bundle.add(format!("{name}/"), Vec::new())?;
             } else if !bundle.index.files.contains_key(&name) {
                 let gone = || Error::Setup(format!("{name} cannot be opened. If it is a link, mend or remove it."));
-                let content = read_bytes(root, &name, MAX_BUNDLE_BYTES).map_err(wrong)?.ok_or_else(gone)?;
+                let content = read_bytes(root, &name, MAX_BUNDLE_BYTES)?.ok_or_else(gone)?;
                 bundle.add(name, content)?;
             }
         }

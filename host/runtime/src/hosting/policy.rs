@@ -51,9 +51,8 @@ impl Default for HighestLimits {
 impl Policy {
     pub fn read(file: &Path) -> Result<Self> {
         let name = file.display().to_string();
-        let wrong =
-            |problem| Error::Setup(Problem { fix: "docs/hosting.md has the keys.".into(), ..problem }.to_string());
-        let text = read_text(Path::new(""), &name).map_err(|problem| Error::Setup(problem.to_string()))?;
+        let wrong = |problem| Problem { fix: "docs/hosting.md has the keys.".into(), ..problem }.into();
+        let text = read_text(Path::new(""), &name)?;
         parse_toml(&name, &text.ok_or_else(|| Error::Setup(format!("There is no file {name}.")))?).map_err(wrong)
     }
 

@@ -104,7 +104,7 @@ fn read(root: &Path, basis: &Basis) -> Result<Project> {
             root.display()
         )));
     }
-    let mut project = Project::read_confined(root).map_err(|problem| Error::Setup(problem.to_string()))?;
+    let mut project = Project::read_confined(root)?;
     basis.policy.cap_servers(&mut project);
     Ok(project)
 }

@@ -50,11 +50,14 @@ pub(super) struct History {
 }
 
 impl Hosting {
-    /// It is refused if the project has any error, and the tenant then runs what it did before.
+    /// It is refused if the project has any error, and the tenant then runs what it did before. Earlier releases
+    /// make room for it where the storage quota has none, since nothing else frees theirs.
     pub fn deploy(&self, tenant: &str, bundle: Bundle, by: &str) -> Result<Deployed> {
         let account = self.account(tenant)?;
-        account.measure().and_then(|_| account.meter.check_storage(0))?;
-        let warnings = account.try_out(&bundle)?;
+        account.measure()?;
+        // So that one which cannot fit is not compiled.
+        account.releases_that_fit(&bundle.index, &*self.control.view()?)?;
+        let mut warnings = account.try_out(&bundle)?;
         let (digest, mut deployed) = (bundle.index.digest(), None);
         self.change("deploy", json!({ "tenant": account.name, "digest": digest, "by": by }), |view| {
             let (tenant, history) = (account.tenant_in(view)?, History::of(&account.id, view)?);
@@ -62,8 +65,13 @@ impl Hosting {
                 deployed = Some((current.clone(), false));
                 return Ok(Writes::new());
             }
-            let (release, writes) = add_release(view, tenant, bundle, (by, None))?;
-            account.meter.check_storage(writes.values().flatten().map(|bytes| bytes.len() as u64).sum())?;
+            let staying = account.releases_that_fit(&bundle.index, view)?;
+            if let Some(lost) = history.latest().nth(staying) {
+                let why =
+                    format!("the storage quota is full, so release {} and those before it are not kept", lost.number);
+                warnings.push(Problem::warning("releases", 1, why, "Delete environments, or ask the operator."));
+            }
+            let (release, writes) = add_release(view, tenant, (bundle, staying), (by, None))?;
             deployed = Some((release, true));
             Ok(writes)
         })?;
@@ -90,7 +98,7 @@ impl Hosting {
                 return Err(Error::Missing(format!("{} has no {which}. {advice}.", tenant.name)));
             };
             let bundle = Bundle::of_stored(index_of(&tenant.id, &earlier.digest, view)?);
-            let (release, writes) = add_release(view, tenant, bundle, (by, wanted))?;
+            let (release, writes) = add_release(view, tenant, (bundle, KEPT_RELEASES - 1), (by, wanted))?;
             made = Some(release);
             Ok(writes)
         })?;
@@ -99,6 +107,26 @@ impl Hosting {
 }
 
 impl Account {
+    /// How many of the latest releases can stay beside a new one. It is refused if it does not fit even alone.
+    fn releases_that_fit(&self, new: &Index, view: &dyn View) -> Result<usize> {
+        let history = History::of(&self.id, view)?;
+        let fits = |contents: &BTreeMap<Digest, u64>| match contents.values().sum::<u64>().saturating_sub(history.bytes)
+        {
+            0 => Ok(()),
+            growth => self.meter.check_storage(growth),
+        };
+        let (mut contents, mut staying) = (BTreeMap::from_iter(new.files.values().cloned()), 0);
+        fits(&contents)?;
+        for release in history.latest() {
+            contents.extend(index_of(&self.id, &release.digest, view)?.files.into_values());
+            if fits(&contents).is_err() {
+                break;
+            }
+            staying += 1;
+        }
+        Ok(staying)
+    }
+
     /// Deploys the files to an environment in memory, and gives what is worth a warning.
     fn try_out(self: &Arc<Self>, bundle: &Bundle) -> Result<Vec<Problem>> {
         let _one_at_a_time = self.deploying.lock();
@@ -107,9 +135,8 @@ impl Account {
         bundle.index.unpack(scratch.path(), |digest| Ok(bundle.contents[digest].clone()))?;
         let provision =
             Arc::new(Provision::of(self, standing.basis.clone(), scratch.path().to_owned(), BTreeMap::new())?);
-        let services = provision.template.as_ref().map(|named| template::read(scratch.path(), named)).transpose();
-        let services = services.map_err(|problem| Error::Setup(problem.to_string()))?.unwrap_or_default();
-        let problems = Host::workshop_of(self, provision, services)?.problems();
+        let services = provision.template.as_ref().map(|named| template::read(scratch.path(), named)).transpose()?;
+        let problems = Host::workshop_of(self, provision, services.unwrap_or_default())?.problems();
         let errors: Vec<_> =
             problems.iter().filter(|it| it.severity == Severity::Error).map(Problem::to_string).collect();
         if errors.is_empty() { Ok(problems) } else { refuse(format!("Nothing was deployed.\n{}", errors.join("\n"))) }
@@ -119,6 +146,11 @@ impl Account {
 impl History {
     pub(super) fn of(id: &str, view: &dyn View) -> Result<Self> {
         Ok(load(view, &keys::owned(id, "releases"))?.unwrap_or_default())
+    }
+
+    /// Those that may stay beside one more, newest first.
+    fn latest(&self) -> impl Iterator<Item = &Release> {
+        self.releases.iter().rev().take(KEPT_RELEASES - 1)
     }
 
     /// The size of each file that its releases have, by digest. `newest` is not stored yet.
@@ -132,11 +164,11 @@ impl History {
     }
 }
 
-/// The writes that add it, and that remove what no kept release has any more.
+/// The writes that add it beside the `staying` latest, and that remove what no kept release has any more.
 fn add_release(
     view: &dyn View,
     mut tenant: Tenant,
-    Bundle { index, contents, .. }: Bundle,
+    (Bundle { index, contents, .. }, staying): (Bundle, usize),
     (by, rollback_to): (&str, Option<u64>),
 ) -> Result<(Release, Writes)> {
     let (id, number) = (tenant.id.clone(), tenant.deployment.unwrap_or(0) + 1);
@@ -145,7 +177,7 @@ fn add_release(
     let mut history = History::of(&id, view)?;
     let before = history.contents(&id, view, None)?;
     history.releases.push(release.clone());
-    let dropped: Vec<_> = history.releases.drain(..history.releases.len().saturating_sub(KEPT_RELEASES)).collect();
+    let dropped: Vec<_> = history.releases.drain(..history.releases.len().saturating_sub(staying + 1)).collect();
     let after = history.contents(&id, view, Some(&index))?;
     history.bytes = after.values().sum();
 

@@ -13,7 +13,6 @@ use super::meter::UNTIL_SOMETHING_IS_DELETED;
 use super::provision::Provision;
 use crate::environments::Workshop;
 use crate::host::DEFAULT_ENVIRONMENT;
-use crate::project::CONNECTORS;
 use crate::services::Service;
 use crate::{Environment, Environments, Host, Result};
 
@@ -46,12 +45,8 @@ impl Workshop for OfATenant {
         self.hosting.host_of(Some(&self.account), DEFAULT_ENVIRONMENT).map(drop)
     }
 
-    fn has_connector(&self, name: &str) -> bool {
-        self.provision.root.join(CONNECTORS).join(format!("{name}.wasm")).exists()
-    }
-
-    fn folder(&self) -> Option<&Path> {
-        Some(&self.provision.root)
+    fn folder(&self) -> &Path {
+        &self.provision.root
     }
 
     fn admit(&self, name: &str) -> Result<()> {

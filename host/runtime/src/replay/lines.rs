@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn wrong(&self, why: impl Into<String>, fix: &str) -> Error {
-        Error::Setup(Problem::error(self.name, self.number, why.into(), fix).to_string())
+        Problem::error(self.name, self.number, why, fix).into()
     }
 
     /// Drops a byte order mark and the line's end, which an editor or Git may have changed. Says if there was a line.

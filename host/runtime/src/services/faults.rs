@@ -80,7 +80,7 @@ impl Faults {
         let name = path.display().to_string();
         let missing = || Problem::error(&name, 1, "there is no such file", "Name a file of [[faults]].");
         let text = read_text(Path::new(""), &name).and_then(|text| text.ok_or_else(missing));
-        text.and_then(|text| Self::parse(&name, &text)).map_err(|problem| Error::Setup(problem.to_string()))
+        Ok(Self::parse(&name, &text?)?)
     }
 
     pub(crate) fn parse(name: &str, text: &str) -> Result<Self, Problem> {

@@ -26,7 +26,7 @@ pub(crate) use routing::Routing;
 use crate::calls::{Flight, Via};
 use crate::deployment::Deployment;
 use crate::state::keys;
-use crate::{Connection, Environment, Error, Reply, Result, refuse};
+use crate::{Connection, Environment, Reply, Result, refuse};
 
 /// What a service's id has in front among the components of a deployment, and so in the keys of its state.
 pub(crate) const PREFIX: &str = "service:";
@@ -86,7 +86,7 @@ impl Service {
         let (file, line) = seed.as_ref().map_or(("connectors", 1), Seed::place);
         let message = format!("there is no replica \"{plugin}\" for the service {id}");
         match is_new {
-            true => Err(Error::Setup(Problem::error(file, line, message, fix).to_string())),
+            true => Err(Problem::error(file, line, message, fix).into()),
             false => Ok(Problem::warning(file, line, format!("{message}, so that is not served"), fix)),
         }
     }

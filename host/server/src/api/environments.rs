@@ -1,6 +1,7 @@
 //! Environments and snapshots. Nothing in a request is ever taken as a path.
 
 use std::io::BufReader;
+use std::ops::Range;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -14,6 +15,7 @@ use super::route::{Needs, Nothing, Outcome, Route, Takes, answer, lines};
 use crate::http::Failure;
 
 const MAX_IMAGE_BYTES: usize = 256 << 20;
+const USUAL_CHANGES: usize = 1_000;
 const MOST_CHANGES: usize = 10_000;
 const DESCRIPTION: &str =
     "The environment: `name`, `kind`, `services`, `seq`, `isFrozen`, `isIsolated`, `origin`, `clock`.";
@@ -198,6 +200,9 @@ fn change(call: &Call, act: impl FnOnce(&Arc<Environment>, &str) -> stagehost_ru
 }
 
 fn diff(call: &Call, Comparison { to, skip, limit }: Comparison) -> Outcome {
-    let wanted = skip..skip.saturating_add(limit.unwrap_or(1_000).min(MOST_CHANGES));
-    answer(call.environments()?.difference((&call.env, &to), wanted, false)?)
+    answer(call.environments()?.difference((&call.env, &to), page_of_changes(skip, limit), false)?)
+}
+
+pub(super) fn page_of_changes(skip: usize, limit: Option<usize>) -> Range<usize> {
+    skip..skip.saturating_add(limit.unwrap_or(USUAL_CHANGES).min(MOST_CHANGES))
 }

@@ -4,10 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::environments::page_of_changes;
 use super::request::Call;
 use super::route::{Outcome, Route, answer};
-
-const MOST_CHANGES: usize = 10_000;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -91,8 +90,7 @@ enum Section {
 }
 
 fn changes(call: &Call, Stretch { from, to, look_back, skip, limit }: Stretch) -> Outcome {
-    let (environment, wanted) =
-        (call.environment()?, skip..skip.saturating_add(limit.unwrap_or(1_000).min(MOST_CHANGES)));
+    let (environment, wanted) = (call.environment()?, page_of_changes(skip, limit));
     let to = to.map_or_else(|| environment.head(), Ok)?;
     answer(environment.interval((from, to), look_back.unwrap_or(u64::MAX), wanted)?)
 }
