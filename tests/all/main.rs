@@ -23,6 +23,7 @@ mod processes;
 mod records;
 mod records_work;
 mod rehearsal;
+mod release;
 mod replay;
 mod sandbox;
 mod skill_sync;

@@ -52,25 +52,15 @@ fn edit(project: &Project, file: &str, old: &str, new: &str) {
 fn elsewhere(project: &Project) -> Project {
     let copy = Project::new();
     for name in ["skills", "connectors", "stagehost.toml", FILE] {
-        copy_into(&copy, &project.path(name), name);
+        copy.copy(&project.path(name), name);
     }
     copy
-}
-
-fn copy_into(project: &Project, from: &Path, name: &str) {
-    if from.is_file() {
-        project.write(name, std::fs::read(from).unwrap());
-    }
-    for entry in std::fs::read_dir(from).into_iter().flatten().flatten() {
-        let inside = format!("{name}/{}", entry.file_name().display());
-        copy_into(project, &entry.path(), inside.trim_start_matches('/'));
-    }
 }
 
 /// The project that the committed recordings belong to, with today's build of the probe.
 fn shop() -> Project {
     let project = Project::new();
-    copy_into(&project, &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/all/replay/shop"), "");
+    project.copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/all/replay/shop"), "");
     project.write("connectors/probe.wasm", guest("probe"));
     project
 }

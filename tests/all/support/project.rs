@@ -78,6 +78,17 @@ impl Project {
         self
     }
 
+    /// Copies a file or a folder to `name`, which is empty for the project's own folder.
+    pub fn copy(&self, from: &Path, name: &str) -> &Self {
+        if from.is_file() {
+            self.write(name, std::fs::read(from).unwrap());
+        }
+        for entry in std::fs::read_dir(from).into_iter().flatten().flatten() {
+            self.copy(&entry.path(), format!("{name}/{}", entry.file_name().display()).trim_start_matches('/'));
+        }
+        self
+    }
+
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
