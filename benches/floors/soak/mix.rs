@@ -4,6 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::http::Connection;
 use crate::project::{Hosted, Project, ROWS, company, new_run_id, probe};
@@ -54,7 +55,6 @@ impl Site {
         project.set_users(ROWS);
         project.write("connectors/probe.wasm", probe());
         project.write("connectors/probe.toml", "[limits]\nmemory = '16MiB'");
-        project.write("connectors/reloaded.toml", "[limits]\ntime = '20ms'");
         let job = "jobs: [{ tool: probe-count, with: { key: runs }, as: counted }]";
         project.add_slice("leave", "ask", "role: clerk\nthen: asked");
         project.add_slice("leave", "count", &format!("given: asked\n{job}\nthen: counted"));
@@ -74,6 +74,7 @@ impl Site {
         let site = Self(Hosted { server, project });
         site.clients().http.ask(&format!("POST {ISSUES}"), &json!({ "title": "The first" }));
         site.git(&["clone", &site.clone_url(), ".work"]);
+        site.git(&["-C", ".work", "commit", "--allow-empty", "--message", "Begin"]);
         site
     }
 
@@ -173,14 +174,14 @@ fn reload_a_skill(site: &Site, Clients { mcp, .. }: &mut Clients, count: u64) {
 }
 
 /// Each version has other bytes, and so is compiled. It is then run into its limit of time.
-fn reload_a_connector(site: &Site, Clients { mcp, .. }: &mut Clients, count: u64) {
-    // One tool is renamed, by which the new version is known.
-    let (mut wasm, name) = (probe(), format!("spin-{:05}", count % 100_000));
-    while let Some(at) = wasm.windows(name.len()).position(|bytes| bytes == b"probe-spin") {
-        wasm[at..at + name.len()].copy_from_slice(name.as_bytes());
-    }
+fn reload_a_connector(site: &Site, Clients { mcp, http }: &mut Clients, count: u64) {
+    // A custom section: its kind, its length, a name of one letter, and the count.
+    let wasm = [&probe(), &[0, 10, 1, b'v'][..], &count.to_be_bytes()].concat();
+    let digest: String = Sha256::digest(&wasm).iter().map(|byte| format!("{byte:02x}")).collect();
     site.0.project.write("connectors/reloaded.wasm", wasm);
-    await_reload(|| mcp.try_call(&name, "{}").body.contains("time limit"));
+    site.0.project.write("connectors/reloaded.toml", "[limits]\ntime = '20ms'");
+    await_reload(|| http.send("GET /api/environments/default/connectors", "", "").body.contains(&digest));
+    await_reload(|| mcp.try_call("reloaded_probe-spin", "{}").body.contains("time limit"));
 }
 
 fn await_reload(mut is_loaded: impl FnMut() -> bool) {
