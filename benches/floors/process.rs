@@ -1,4 +1,4 @@
-//! A durable process over HTTP, in runs a second, beside the same on Restate and on DBOS.
+//! A durable process over HTTP, in runs a second, beside the same on Restate and on DBOS at their best.
 //!
 //! Each server has the machine to itself. A step checks an amount and stores that amount plus its own number.
 
@@ -59,22 +59,28 @@ pub fn measure(report: &mut Report) {
         (name, rates)
     });
     let (ours, table) = (ours.collect::<Vec<_>>(), &mut report.table);
-    let theirs = Peers::installed().map_or(Vec::new(), |peers| {
-        let restate = Rates::of("Restate", |steps| peers.restate(steps));
-        vec![("Restate", restate), ("DBOS", Rates::of("DBOS", |steps| peers.dbos(steps)))]
-    });
+    let mut theirs = Vec::new();
+    if let Some(peers) = Peers::installed() {
+        for (peer, how, setup) in peers.setups() {
+            let name = format!("{peer} {how}");
+            theirs.push((peer, name.clone(), Rates::of(&name, |steps| peers.start(setup, steps))));
+        }
+    }
     let ceilings = rates(&BareHttp::start(), &CLIENTS);
 
     for (index, clients) in CLIENTS.into_iter().enumerate().rev() {
         let row = |name: &str| format!("process: {name}, {clients} client{}", if clients == 1 { "" } else { "s" });
         table.figure(&row("the client's ceiling, on a bare no-op"), ceilings[index]);
+        theirs.iter().for_each(|(_, name, rates)| table.figure(&row(name), rates.usual[index]));
         for (name, rates) in &ours {
             if theirs.is_empty() {
                 table.figure(&row(name), rates.usual[index]);
             }
-            for (peer, peer_rates) in &theirs {
-                let floor = Floor { name: peer, target: Target::AtLeast(10.0) };
-                table.compare(&row(name), floor, (rates.usual[index], peer_rates.usual[index]));
+            for setups in theirs.chunk_by(|one, next| one.0 == next.0) {
+                let figures = setups.iter().map(|(.., rates)| rates.usual[index]);
+                let best = figures.max_by(|one, other| one.value.total_cmp(&other.value)).unwrap();
+                let floor = Floor { name: setups[0].0, target: Target::AtLeast(10.0) };
+                table.compare(&row(name), floor, (rates.usual[index], best));
             }
         }
     }
@@ -83,7 +89,7 @@ pub fn measure(report: &mut Report) {
         table.compare(&name, floor, (rates.long.as_time(), rates.usual[0].as_time()));
     };
     ours.iter().for_each(|(name, rates)| tenfold(name, A_TENTH, rates));
-    theirs.iter().for_each(|(name, rates)| tenfold(name, Floor { target: Target::None, ..A_TENTH }, rates));
+    theirs.iter().for_each(|(_, name, rates)| tenfold(name, Floor { target: Target::None, ..A_TENTH }, rates));
     if theirs.is_empty() {
         table.skip("process: Restate and DBOS", "use benches/run");
     }

@@ -11,7 +11,7 @@ pub struct Table(Vec<[String; COLUMNS]>);
 
 #[derive(Clone, Copy)]
 pub struct Figure {
-    value: f64,
+    pub value: f64,
     unit: &'static str,
     peak_memory: Option<u64>,
 }

@@ -1,4 +1,4 @@
-"""The benchmarks' process on DBOS: `python process.py PORT`, with its database in the current folder."""
+"""The benchmarks' process on DBOS: `python process.py PORT [POSTGRESQL_URL]`."""
 
 import json
 import socket
@@ -11,6 +11,7 @@ from dbos import DBOS
 
 DATABASE = "dbos.sqlite"
 MOST_AMOUNT = 500
+SYNCHRONOUS_FULL = 2
 
 
 @DBOS.step()
@@ -55,16 +56,22 @@ class Server(ThreadingHTTPServer):
     request_queue_size = socket.SOMAXCONN
 
 
-def main() -> None:
-    # DBOS leaves SQLite on its rollback journal, which is slower and no safer. WAL is what Stagehost uses.
+def sqlite_url() -> str:
+    """Makes a database in WAL mode, as Stagehost's is. DBOS would leave it on the rollback journal."""
     with closing(sqlite3.connect(DATABASE)) as database:
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA user_version = 1")
-        if database.execute("PRAGMA synchronous").fetchone() != (2,):
+        if database.execute("PRAGMA synchronous").fetchone() != (SYNCHRONOUS_FULL,):
             sys.exit("This build of SQLite does not sync each commit by default.")
-    DBOS(config={"name": "refund", "system_database_url": f"sqlite:///{DATABASE}", "log_level": "WARNING"})
+    return f"sqlite:///{DATABASE}"
+
+
+def main() -> None:
+    port, *given = sys.argv[1:]
+    url = given[0] if given else sqlite_url()
+    DBOS(config={"name": "refund", "system_database_url": url, "log_level": "WARNING"})
     DBOS.launch()
-    Server(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+    Server(("127.0.0.1", int(port)), Handler).serve_forever()
 
 
 if __name__ == "__main__":
