@@ -42,7 +42,7 @@ class Handler(BaseHTTPRequestHandler):
         self.answer(run(request["order"], request["amount"], request["steps"]))
 
     def do_GET(self) -> None:
-        self.answer(len(DBOS.list_workflows(status="SUCCESS", load_input=False, load_output=False)))
+        self.answer(len(DBOS.list_workflows(status="SUCCESS", load_input=False)))
 
     def answer(self, value: object) -> None:
         body = json.dumps(value).encode()
