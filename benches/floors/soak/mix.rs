@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::http::Connection;
 use crate::project::{Hosted, Project, ROWS, company, new_run_id, probe};
-use crate::running::{Listening, Pid, finish};
+use crate::running::{Listening, Pid};
 use crate::session::{Session, WITH_SESSIONS, WITHOUT_SESSIONS, is_refusal};
 
 const REPOSITORY: &str = r#""owner":"acme","repo":"product""#;
@@ -192,7 +192,7 @@ fn await_reload(mut is_loaded: impl FnMut() -> bool) {
     }
 }
 
-/// Every other one is deleted by another process, behind the server's back.
+/// Every other one is deleted by another process, unless that is refused because the server still has it open.
 fn use_an_environment(site: &Site, Clients { http, .. }: &mut Clients, count: u64) {
     let name = format!("trial-{count}");
     http.ask("POST /api/environments", &json!({ "name": name, "template": "github_default" }));
@@ -202,10 +202,9 @@ fn use_an_environment(site: &Site, Clients { http, .. }: &mut Clients, count: u6
         &format!("POST /api/environments/{name}/tools/complete-slice"),
         &json!({ "sessionId": "one", "sliceId": "ask" }),
     );
-    if count.is_multiple_of(2) {
+    let mut delete = site.0.project.command(&["env", "delete", &name]);
+    if count.is_multiple_of(2) || !delete.output().unwrap().status.success() {
         http.ask(&format!("DELETE /api/environments/{name}"), &Value::Null);
-    } else {
-        finish(&mut site.0.project.command(&["env", "delete", &name]));
     }
 }
 
