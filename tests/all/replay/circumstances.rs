@@ -48,6 +48,39 @@ fn a_call_that_waits_outside_is_replayed_around_the_calls_that_came_meanwhile() 
 }
 
 #[test]
+fn a_call_whose_slice_closes_while_it_runs_is_judged_as_if_it_came_then() {
+    let mock = Mock::start(|_| Answer::text(200, ""));
+    let project = Project::with_probe(&mock.grant());
+    project.write("stagehost.toml", "gate.tools = [\"probe-put\", \"probe-sleep\"]");
+    let unlocks = "given: [asked]\nrole: any\nallowed-tools: [probe-put, probe-sleep]\nthen: done";
+    for (process, time) in [("brief", "1s"), ("long", "1h")] {
+        project.slice(&format!("{process}/ask"), "role: any\nthen: asked");
+        project.slice(&format!("{process}/work"), &format!("{unlocks}\ndeadline: {{ after: {time}, then: late }}"));
+    }
+    let client = project.serve(&[]);
+    client.call("probe-echo", json!({})).ok();
+    let outlast_the_deadline = || {
+        std::thread::scope(|scope| {
+            let sleep = scope.spawn(|| client.call("probe-sleep", json!({ "ms": 1_100 })));
+            [client.call("probe-put", json!({ "url": mock.url("/"), "pause": 1_100 })), sleep.join().unwrap()]
+        })
+    };
+
+    client.complete("alone", "brief--ask", json!({})).ok();
+    outlast_the_deadline().into_iter().for_each(|reply| drop(reply.refused(&["is gated"])));
+    assert!(mock.received().is_empty());
+    client.complete("closes", "brief--ask", json!({})).ok();
+    client.complete("stays", "long--ask", json!({})).ok();
+    outlast_the_deadline().into_iter().for_each(|reply| drop(reply.ok()));
+
+    let is_gated = |line: &&Value| line["tool"] == "probe-put" || line["tool"] == "probe-sleep";
+    let lines = record(&project, &[]);
+    let runs: Vec<_> = lines.iter().filter(is_gated).map(|line| line["run"].as_str()).collect();
+    assert_eq!(runs, [&[None; 2][..], &[Some("stays"); 4]].concat());
+    replay(&project).success();
+}
+
+#[test]
 fn what_a_connection_remembers_and_is_offered_is_replayed() {
     let (project, _mock) = recorded_errand();
     let (one, other) = (project.serve(&[]), project.serve(&["--tools", "get-*"]));

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use stagehost_process::engine::{Failure, Progress, Refusal};
-use stagehost_sandbox::{Aftermath, ToolError, World};
+use stagehost_process::engine::{Failure, MAX_DEPTH, Progress, Refusal, is_too_deep};
+use stagehost_sandbox::{Aftermath, Stop, Tool, ToolError, World};
 use stagehost_store::Status;
 
 use super::given::Outcome;
@@ -22,6 +22,32 @@ pub(super) enum Ending {
     InDoubt(String),
 }
 
+impl Ending {
+    pub(super) fn of(
+        tool: &Tool,
+        answer: Result<Result<Value, ToolError>, Stop>,
+        aftermath: &Aftermath,
+    ) -> Result<Self> {
+        Ok(match answer {
+            Ok(Ok(result) | Err(ToolError { body: result, .. })) if is_too_deep(&result) => Self::Failed(
+                ToolError::new(format!("The result of {} nests more than {MAX_DEPTH} levels deep.", tool.name)),
+            ),
+            Ok(Ok(result)) => Self::Result(result),
+            Ok(Err(error)) => Self::Failed(error),
+            Err(Stop::Store(error)) => return Err(error.into()),
+            Err(Stop::InDoubt(why)) => Self::InDoubt(why),
+            Err(stop) if aftermath.has_written_outside => {
+                Self::InDoubt(format!("after it had written outside, {stop}"))
+            }
+            Err(Stop::OverQuota(over)) => Self::Failed(over.into()),
+            Err(stop) => {
+                let retryable = matches!(stop, Stop::Time(_));
+                Self::Failed(ToolError { retryable, ..ToolError::new(format!("{} was stopped: {stop}.", tool.name)) })
+            }
+        })
+    }
+}
+
 /// For a call that is no longer this thread's to commit. A worker looks again at what is to be done.
 pub(super) fn withdrawn() -> (Reply, Next) {
     let why = "Another server took this call over while it was outside. Do not repeat it: `stagehost log` shows how it ended.";
@@ -29,7 +55,8 @@ pub(super) fn withdrawn() -> (Reply, Next) {
 }
 
 impl Flight {
-    /// Commits a call whose component has run. `None` if it has to run again, because what it read has changed.
+    /// Commits a call whose component has run. `None` if it has to run again: because what it read has changed,
+    /// or, with a setback, because the gate has.
     pub(super) fn end(
         &mut self,
         mut ending: Ending,
@@ -55,9 +82,13 @@ impl Flight {
 
         let environment = self.environment.clone();
         let mut commit = self.begin(&environment)?;
-        let standing = self.standing(&commit)?;
-        if matches!(standing, Standing::Stale | Standing::Lost) {
-            return Ok(Some(withdrawn()));
+        match self.standing(&commit)? {
+            Standing::Good => {}
+            Standing::Stale | Standing::Lost => return Ok(Some(withdrawn())),
+            Standing::Unadmitted => {
+                self.setback = Some(Standing::Unadmitted);
+                return Ok(None);
+            }
         }
         if !aftermath.is_current(commit.view())? {
             if may_run_again {
@@ -72,9 +103,6 @@ impl Flight {
         }
         let writes =
             aftermath.writes(commit.view())?.unwrap_or_else(|why| (fail(why, aftermath), Default::default()).1);
-        if let Standing::Refused(refusal) = standing {
-            ending = Ending::Refused(refusal);
-        }
         let outcome = Outcome::of(&ending, aftermath.retry_after);
         let fault = self.roll_for_a_fault(&mut commit, &ending);
         let lands = matches!(ending, Ending::Result(_)) && fault.iter().all(|rule| rule.fault == Fault::LostAnswer);
@@ -114,16 +142,19 @@ impl Flight {
                 Err(Error::Refused(refusal)) => ending = Ending::Refused(refusal),
                 Err(error) => return Err(error),
                 Ok(_) => {
-                    (self.call.clock, self.tool) = (commit.now(), None);
                     drop(commit);
-                    return self.run();
+                    return self.afresh().fly();
                 }
             }
         }
         self.note_ending(&mut commit, Outcome::of(&ending, Duration::ZERO), false)?;
         match self.standing(&commit)? {
             Standing::Stale | Standing::Lost => Ok(withdrawn()),
-            Standing::Good | Standing::Refused(_) => self.conclude(commit, ending, Duration::ZERO),
+            Standing::Good => self.conclude(commit, ending, Duration::ZERO),
+            Standing::Unadmitted => {
+                drop(commit);
+                self.afresh().fly()
+            }
         }
     }
 
@@ -178,7 +209,6 @@ impl Flight {
                 None => (engine.doubt(job.opening.number, seq), Progress::Stopped).1,
             })?;
         }
-        commit.finish(status, reply.body.clone())?;
-        Ok((reply, next))
+        Ok((Reply { body: commit.answer(status, reply.body)?, ..reply }, next))
     }
 }

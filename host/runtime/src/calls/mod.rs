@@ -10,6 +10,7 @@ mod gate;
 mod given;
 mod outages;
 mod outside;
+mod preparing;
 mod stored;
 
 use std::sync::Arc;
@@ -18,18 +19,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use stagehost_git::Staged;
-use stagehost_process::engine::{self, MAX_DEPTH, MODEL_INSTRUCT, MODEL_JUDGE, Refusal, is_too_deep, next_call};
-use stagehost_process::facts::coerce_arguments;
+use stagehost_process::engine::{self, is_too_deep, next_call};
 use stagehost_process::run::{Opening, Run};
-use stagehost_sandbox::{
-    Aftermath, CallStart, Code, Effects, Installed, Kind, Outside, Replicas, Stop, Tool, ToolError, Toolbox, World,
-};
+use stagehost_sandbox::{Replicas, Tool};
 use stagehost_store::Origin;
 
-use crate::deployment::Deployment;
 use crate::observation::Watched;
 use crate::scheduler::Held;
-use crate::services::Routing;
 use crate::state::{Commit, OpeningId, keys, load_run};
 use crate::work::Next;
 use crate::{Environment, Error, Reply, Result};
@@ -66,7 +62,8 @@ enum Standing {
     Stale,
     /// Another process or an operator has taken it over.
     Lost,
-    Refused(Refusal),
+    /// The gate no longer admits it as it did.
+    Unadmitted,
 }
 
 impl Flight {
@@ -167,6 +164,9 @@ impl Flight {
         if let Some(ended) = self.take_as_given(&world)? {
             return Ok(ended);
         }
+        if self.setback.is_some() {
+            return self.afresh().fly();
+        }
         let turn = self.environment.turn(&tool.component.name);
         let (shared, began) = (Arc::new(Mutex::new(self)), Instant::now());
         let mut held_turn = None;
@@ -175,10 +175,10 @@ impl Flight {
             let (answer, mut aftermath) = effects.call(&tool, &arguments);
             let mut flight = shared.lock();
             let ending = match (flight.setback.take(), answer) {
-                (Some(Standing::Refused(refusal)), _) => Ending::Refused(refusal),
+                (Some(Standing::Unadmitted), _) => break,
                 (Some(_), _) => return Ok(ending::withdrawn()),
                 (None, _) if flight.lacks_a_recording() => return Ok(ending::withdrawn()),
-                (None, answer) => ending_of(&tool, answer, &aftermath).map_err(|it| flight.cut_short(it))?,
+                (None, answer) => Ending::of(&tool, answer, &aftermath).map_err(|it| flight.cut_short(it))?,
             };
             if !matches!(ending, Ending::Result(_)) {
                 aftermath.discard_writes();
@@ -193,96 +193,21 @@ impl Flight {
             if let Some(ended) = ended.map_err(|error| flight.cut_short(error))? {
                 return Ok(ended);
             }
+            if flight.setback.take().is_some() {
+                break;
+            }
             held_turn = held_turn.or_else(wait_for_turn);
         }
+        drop(held_turn);
+        let afresh = shared.lock().afresh();
+        afresh.fly()
     }
 
-    /// Finds the tool, fits the arguments to it and passes the gate.
-    fn prepare(&mut self) -> Result<(Arc<Tool>, World)> {
-        let (environment, call) = (&self.environment, &mut self.call);
-        let view = environment.store.read()?;
-        let deployment = environment.deployment(&*view)?;
-        let found = match call.via {
-            Via::Tool => None,
-            Via::Operator | Via::Service { .. } => call.find_tool(&deployment),
-        };
-        let mut tool = match found {
-            Some(tool) => coerce_arguments(&tool.declared.input_schema, &mut call.arguments).map(|()| tool),
-            None => deployment.prepare(&call.tool, &mut call.arguments),
-        }
-        .map_err(Refusal::new)?;
-        if is_too_deep(&call.arguments) {
-            return crate::refuse(format!("The arguments nest more than {MAX_DEPTH} levels deep. Flatten them."));
-        }
-        let conditions = environment.conditions(&*view)?;
-        (self.head, self.tool) = (view.head()?, Some(tool.clone()));
-        if call.entries.is_empty() {
-            if call.job.is_none() {
-                let state = (&**environment, &*view, &*deployment, &conditions);
-                call.within = gate::admit(state, call, &tool, call.clock)?;
-            }
-            call.context = json!({ "actor": call.actor, "roles": deployment.actor(&call.actor).roles });
-            if let Some((run, slice)) = &call.within {
-                (call.context["run"], call.context["slice"]) = (run.as_str().into(), slice.as_str().into());
-                // A guard has judged the arguments as they are, so the tool must not read them any other way.
-                call.context["guarded"] = (call.job.is_none() && call.admitted_by().is_none()).into();
-            }
-            // A job's result becomes facts, which under a seed must not depend on a port.
-            let served = environment.origin.get().filter(|_| call.job.is_none() || conditions.clock.is_none());
-            let recorded = || environment.cues.get()?.current()?.given.origin.clone();
-            if let Some(origin) = served.cloned().or_else(recorded) {
-                call.context["origin"] = origin.into();
-            }
-            if let Via::Service { http, .. } = &call.via {
-                call.context["http"] = http.clone();
-            }
-        }
-        drop(view);
-        let pinned = call.code.get_or_insert_with(|| tool.component.code.digest().clone());
-        if pinned != tool.component.code.digest()
-            && let Some(code) = environment.shared.library.component(pinned)?
-        {
-            let component = Arc::new(Installed { code: Code::Component(code), ..(*tool.component).clone() });
-            tool = Arc::new(Tool { name: tool.name.clone(), declared: tool.declared.clone(), component });
-        }
-        let outside =
-            if conditions.is_isolated { Outside::NotYet } else { outside_for(environment, &deployment, &tool) };
-        if tool.component.service.is_none() {
-            self.replicas = Routing::of(environment, &deployment, (&call.actor, &call.within));
-        }
-        let mut world = environment.world(deployment, outside);
-        if let Some(script) = environment.script.get() {
-            (world.outside, self.replicas) = (Outside::None, Some(script.behind(self.replicas.take())));
-        }
-        environment.cues.get().into_iter().for_each(|cues| cues.furnish(&mut world));
-        if call.within.is_some() {
-            world.gated_refs.clear();
-        }
-        self.tool = Some(tool.clone());
-        Ok((tool, world))
-    }
-
-    fn effects(&self, world: &World, shared: &Arc<Mutex<Self>>) -> Result<(Box<Effects>, Value)> {
-        let call = &self.call;
-        let start = CallStart { clock: call.clock, seed: call.seed.clone(), context: call.context.clone() };
-        let mut effects = Effects::new(world.clone(), start, Some(Box::new(outside::Steps(shared.clone()))));
-        if let Some(pushed) = &self.pushed {
-            effects.offer_objects(pushed.clone());
-        }
-        if let Some(replicas) = &self.replicas {
-            effects.route_to(replicas.clone());
-        }
-        if !call.entries.is_empty() {
-            let view = self.environment.store.read()?;
-            let entries = call.entries.iter().map(|&seq| view.entry(seq)).collect::<Result<Vec<_>, _>>()?;
-            drop(view);
-            effects.resume(entries.into_iter().flatten().flat_map(|entry| entry.effects).collect(), call.may_resend)?;
-        }
-        if let Some(cues) = self.environment.cues.get() {
-            effects.resume(cues.reads(), call.may_resend)?;
-            effects.replay(cues.clone());
-        }
-        Ok((effects, call.arguments.clone()))
+    /// The same call as if it came now. It has left no trace, so a replay meets the gate as this one will.
+    fn afresh(&self) -> Self {
+        let (clock, context) = (self.environment.now(), Value::Null);
+        let call = ComponentCall { clock, context, within: None, code: None, ..self.call.clone() };
+        Self::of(&self.environment, call).with_pushed(self.pushed.clone())
     }
 
     /// Starts the call's next entry.
@@ -333,38 +258,9 @@ impl Flight {
         };
         let state = (environment, view, &*deployment, &commit.conditions);
         match gate::admit(state, call, &tool, commit.now()) {
-            Ok(_) => Ok(Standing::Good),
-            Err(Error::Refused(refusal)) => Ok(Standing::Refused(refusal)),
+            Ok(within) if within == call.within => Ok(Standing::Good),
+            Ok(_) | Err(Error::Refused(_)) => Ok(Standing::Unadmitted),
             Err(error) => Err(error),
         }
     }
-}
-
-/// In a throw-away copy a pushed skill can run any tool as a job, so it reaches outside only as far as its
-/// actor could without it, and to the language model.
-fn outside_for(environment: &Environment, deployment: &Deployment, tool: &Tool) -> Outside {
-    let is_offered = tool.component.kind != Kind::Job || [MODEL_JUDGE, MODEL_INSTRUCT].contains(&tool.name.as_str());
-    match environment.is_throw_away {
-        false => Outside::All,
-        true if is_offered && !deployment.is_gated(tool) => Outside::ToolsThatRead,
-        true => Outside::None,
-    }
-}
-
-fn ending_of(tool: &Tool, answer: Result<Result<Value, ToolError>, Stop>, aftermath: &Aftermath) -> Result<Ending> {
-    Ok(match answer {
-        Ok(Ok(result) | Err(ToolError { body: result, .. })) if is_too_deep(&result) => Ending::Failed(ToolError::new(
-            format!("The result of {} nests more than {MAX_DEPTH} levels deep.", tool.name),
-        )),
-        Ok(Ok(result)) => Ending::Result(result),
-        Ok(Err(error)) => Ending::Failed(error),
-        Err(Stop::Store(error)) => return Err(error.into()),
-        Err(Stop::InDoubt(why)) => Ending::InDoubt(why),
-        Err(stop) if aftermath.has_written_outside => Ending::InDoubt(format!("after it had written outside, {stop}")),
-        Err(Stop::OverQuota(over)) => Ending::Failed(over.into()),
-        Err(stop) => {
-            let retryable = matches!(stop, Stop::Time(_));
-            Ending::Failed(ToolError { retryable, ..ToolError::new(format!("{} was stopped: {stop}.", tool.name)) })
-        }
-    })
 }

@@ -29,7 +29,9 @@ pub(crate) struct Commit<'a> {
 
 impl<'a> Commit<'a> {
     pub(crate) fn begin(environment: &'a Arc<Environment>, actor: &str, tool: &str, origin: Origin) -> Result<Self> {
-        let transaction = environment.store.write()?;
+        // An operator's act may take long, and may run components, which read the store for themselves.
+        let store = &environment.store;
+        let transaction = if origin == Origin::Operator { store.write() } else { store.write_in_company() }?;
         let head = transaction.head()?;
         environment.observe(head);
         let conditions = environment.conditions(&*transaction)?;
@@ -103,7 +105,12 @@ impl<'a> Commit<'a> {
         self.changes_a_run = false;
     }
 
-    pub(crate) fn finish(mut self, status: Status, result: Value) -> Result<()> {
+    pub(crate) fn finish(self, status: Status, result: Value) -> Result<()> {
+        self.answer(status, result).map(drop)
+    }
+
+    /// Finishes it, and gives the result back, which may be too large to copy for nothing.
+    pub(crate) fn answer(mut self, status: Status, result: Value) -> Result<Value> {
         if let Some(time) = self.environment.shared.scheduler.wake_time(self.environment, &self.writes) {
             self.transaction.wake_by(time)?;
         }
@@ -134,6 +141,6 @@ impl<'a> Commit<'a> {
             environment.wake_waiters();
         }
         now_due.into_iter().for_each(|work| environment.shared.scheduler.offer(environment, work));
-        Ok(())
+        Ok(entry.result)
     }
 }

@@ -14,6 +14,8 @@ pub struct Requests {
     secret: Option<String>,
     /// How many requests to send, at least one. The last answer is returned.
     times: Option<u32>,
+    /// How many milliseconds to sleep first.
+    pause: Option<u64>,
 }
 
 pub fn get(requests: Requests) -> Result<Value> {
@@ -28,7 +30,8 @@ pub fn put(requests: Requests) -> Result<Value> {
     send("PUT", requests)
 }
 
-fn send(method: &str, Requests { url, body, secret, times }: Requests) -> Result<Value> {
+fn send(method: &str, Requests { url, body, secret, times, pause }: Requests) -> Result<Value> {
+    pause.into_iter().map(std::time::Duration::from_millis).for_each(std::thread::sleep);
     let mut request = Request::new(method, url).body(body.unwrap_or_default());
     if let Some(name) = secret {
         let token = std::env::var(&name).map_err(|_| Error::new(format!("The variable {name} is not set.")))?;
