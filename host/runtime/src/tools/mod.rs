@@ -8,20 +8,18 @@ mod events;
 mod gateway;
 mod host_tools;
 mod prompts;
+mod request;
 mod runs;
 mod selection;
 mod sessions;
 mod slices;
 mod todos;
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
-use stagehost_process::engine::{Actor, MAX_DEPTH, Refusal, is_too_deep};
+use stagehost_process::engine::{MAX_DEPTH, is_too_deep};
 use stagehost_process::facts::coerce_arguments;
 use stagehost_process::names::did_you_mean;
 use stagehost_sandbox::hearing_progress;
-use stagehost_store::{Origin, Status};
 use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
@@ -35,32 +33,15 @@ pub(crate) use runs::describe_run;
 pub(crate) use selection::Selection;
 
 use crate::calls::{Flight, Via};
-use crate::connection::{Following, Memory};
-use crate::deployment::Deployment;
 use crate::hosting::Use;
 use crate::observation::Watched;
-use crate::state::{Commit, keys};
 use crate::{Answered, Connection, Error, Exchange, Reply, Result, refuse, services};
 use host_tools::Serve;
+use request::{Request, merge, serve};
 
 const LONGEST_RUN_ID: usize = 200;
 /// Enough of a name that nobody has to show what was meant.
 const LONGEST_TOOL_NAME: usize = 256;
-
-/// A call to one of the host's tools, with the write lock held.
-pub(crate) struct Request<'a, 'c> {
-    commit: &'a mut Commit<'c>,
-    connection: &'a Connection,
-    deployment: Arc<Deployment>,
-    actor: Actor,
-    arguments: &'a Value,
-    /// What the connection remembers if the call succeeds.
-    memory: Memory,
-    /// What a reply has beside its own fields, be it a refusal or the end of a completion with jobs.
-    echo: Value,
-    /// A completion whose jobs are still to run.
-    started: Option<completion::Started>,
-}
 
 pub(crate) async fn call(
     connection: &Connection,
@@ -187,159 +168,4 @@ fn call_deployed(
         refuse(format!("{} is not offered a tool \"{tool}\".{guess} {advice}.", actor.name))
     });
     refused.map(Answered::from)
-}
-
-/// Runs `handler` in one commit, and journals its reply or its refusal.
-fn serve(
-    connection: &Connection,
-    tool: &str,
-    arguments: &Value,
-    handler: impl FnOnce(&mut Request<'_, '_>) -> Result<Value>,
-) -> Result<Reply> {
-    // Held to the end, so that a connection's calls each see what the last one left.
-    let mut memory = connection.memory.lock();
-    let environment = if tool == "register-agent" { connection.home.clone() } else { connection.environment(&memory) };
-    let mut commit = Commit::begin(&environment, &memory.actor, tool, Origin::Caller)?;
-    commit.entry.arguments = arguments.clone();
-    let deployment = environment.deployment(commit.view())?;
-    let actor = memory.actor_in(&deployment);
-    let mut request = Request {
-        commit: &mut commit,
-        connection,
-        deployment,
-        actor,
-        arguments,
-        memory: memory.clone(),
-        echo: json!({}),
-        started: None,
-    };
-    let outcome = handler(&mut request);
-    let thawed = if request.commit.is_a_write() { request.commit.conditions.refuse_if_frozen() } else { Ok(()) };
-    let outcome = thawed.and(outcome);
-    let Request { memory: remembered, echo, started, .. } = request;
-    let started = started.filter(|_| outcome.is_ok());
-    let (status, mut reply) = match outcome {
-        Ok(body) => (if started.is_some() { Status::Started } else { Status::Ok }, Reply::success(body)),
-        Err(Error::Refused(refusal)) => {
-            commit.discard();
-            (Status::Refused, refusal_of(tool, &refusal))
-        }
-        Err(error) => return Err(error),
-    };
-    merge(&mut reply.body, &echo);
-    // What is listed, and what is refused, depends on these.
-    if !connection.selection.typed.is_empty() {
-        commit.entry.connection["tools"] = json!(connection.selection.typed);
-    }
-    if connection.is_compact {
-        commit.entry.connection["compact"] = true.into();
-    }
-    commit.finish(status, reply.body.clone())?;
-    if !reply.is_error {
-        *memory = remembered;
-    }
-    drop(memory);
-    // In a replay the jobs are run in their turn, and nobody waits.
-    if let Some(started) = started.filter(|_| environment.cues.get().is_none()) {
-        reply = started.see_through(&environment)?;
-        merge(&mut reply.body, &echo);
-    }
-    Ok(reply)
-}
-
-fn refusal_of(tool: &str, refusal: &Refusal) -> Reply {
-    match tool {
-        completion::TOOL => Reply { is_error: true, body: completion::refusal_body(refusal) },
-        _ => Reply::refusal(refusal.to_string()),
-    }
-}
-
-/// Adds the fields of one JSON object to another.
-fn merge(body: &mut Value, more: &Value) {
-    if let (Some(body), Some(more)) = (body.as_object_mut(), more.as_object()) {
-        body.extend(more.clone());
-    }
-}
-
-impl<'a> Request<'a, '_> {
-    /// An argument that is text and not blank.
-    fn text(&self, name: &str) -> Option<&'a str> {
-        self.arguments[name].as_str().map(str::trim).filter(|text| !text.is_empty())
-    }
-
-    /// A whole number from 0 up.
-    fn count(&self, name: &str) -> Result<Option<u64>> {
-        let Some(value) = self.arguments.get(name) else { return Ok(None) };
-        value.as_u64().map_or_else(
-            || refuse(format!("Argument \"{name}\": {value} is below zero. Give 0 or more.")),
-            |it| Ok(Some(it)),
-        )
-    }
-
-    /// The run that the call names.
-    fn named_run(&self) -> Result<Option<String>> {
-        let Some(id) = self.text("sessionId") else { return Ok(None) };
-        if id.len() > LONGEST_RUN_ID || id.contains(char::is_control) {
-            return refuse(format!("Argument \"sessionId\": it must be one line of at most {LONGEST_RUN_ID} bytes."));
-        }
-        Ok(Some(self.memory.run_called(id)))
-    }
-
-    /// The run that the call names, or else the one that the connection or its actor last worked on.
-    fn run_id(&mut self) -> Result<Option<String>> {
-        if let Some(id) = self.named_run()? {
-            return Ok(Some(id));
-        }
-        let followed = self.memory.followed(self.commit.view())?;
-        self.commit.entry.connection = json!({ "following": followed });
-        Ok(followed)
-    }
-
-    fn required_run_id(&mut self) -> Result<String> {
-        let id = self.run_id()?.ok_or_else(|| {
-            Refusal::new("Argument \"sessionId\" is required, since you have not worked on a run yet.")
-        })?;
-        self.commit.entry.run = Some(id.clone());
-        Ok(id)
-    }
-
-    /// Makes `run` the one that the connection follows, and that its actor's next connection starts with.
-    fn follow(&mut self, run: &str) -> Result<()> {
-        if self.memory.following.as_ref().is_none_or(|following| following.run != run) {
-            self.memory.following = Some(Following { run: run.to_owned(), cursor: None });
-        }
-        let key = keys::following(&self.actor.name);
-        if self.commit.view().json::<String>(&key)?.as_deref() != Some(run) {
-            self.commit.put(key, &run);
-        }
-        Ok(())
-    }
-
-    /// A UUID from the call's seed.
-    fn new_run_id(&mut self) -> Result<String> {
-        let fed = self.commit.environment.cues.get().map(|cues| Ok(cues.seed()));
-        let seed = fed.unwrap_or_else(|| self.commit.conditions.seed_for(|| format!("{}/run", self.actor.name)))?;
-        let random = stagehost_store::Digest::raw(seed.as_bytes());
-        self.commit.entry.seed = Some(seed);
-        // Ids that rise with time keep a new run's documents beside those of the last, however many there are.
-        let id = uuid::Builder::from_unix_timestamp_millis(
-            self.commit.now().unsigned_abs(),
-            &std::array::from_fn(|index| random[index]),
-        );
-        Ok(id.into_uuid().to_string())
-    }
-}
-
-impl Memory {
-    fn run_called(&self, id: &str) -> String {
-        let alias = self.test.as_ref().and_then(|test| test.alias.as_ref()).filter(|(alias, _)| alias == id);
-        alias.map_or(id, |(_, run)| run).to_owned()
-    }
-
-    fn followed(&self, view: &dyn stagehost_store::View) -> Result<Option<String>> {
-        match &self.following {
-            Some(following) => Ok(Some(following.run.clone())),
-            None => Ok(view.json(&keys::following(&self.actor))?),
-        }
-    }
 }

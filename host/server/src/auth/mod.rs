@@ -86,8 +86,7 @@ async fn identify(served: &Served, token: Option<&str>) -> Result<Caller, Failur
     match (token, &served.oauth) {
         (Some(jwt), Some(oauth)) if !jwt.starts_with(TOKEN_PREFIX) => oauth.verify(jwt).await,
         _ => {
-            let _room = ROOM_FOR_LOOK_UPS.acquire().await;
-            block_in_place(|| {
+            let look_up = || {
                 if let Some(token) = token.map(|token| served.hosting.authenticate(token)).transpose()?.flatten() {
                     return Ok(Caller { access: token.access.clone(), proof: Proof::Token(token) });
                 }
@@ -97,7 +96,13 @@ async fn identify(served: &Served, token: Option<&str>) -> Result<Caller, Failur
                 }
                 let named = token.and_then(|token| token.strip_prefix(credentials::ACTOR_PREFIX));
                 Ok(Caller { access: served.own_access.clone(), proof: Proof::None(named.map(str::to_owned)) })
-            })
+            };
+            // A reader of SQLite waits for nobody, and is done sooner than another thread could take over from this one.
+            if !served.options.shares_its_database {
+                return look_up();
+            }
+            let _room = ROOM_FOR_LOOK_UPS.acquire().await;
+            block_in_place(look_up)
         }
     }
 }
