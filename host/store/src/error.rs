@@ -1,4 +1,4 @@
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     #[error("{place} has format version {found}, but this Stagehost reads up to {known}. Upgrade Stagehost.")]
     TooNew { place: String, found: u32, known: u32 },

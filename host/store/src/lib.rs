@@ -36,6 +36,12 @@ pub trait Store: Send + Sync {
     /// Waits for the environment's one write lock. Dropping the transaction rolls it back.
     fn write(&self) -> Result<Box<dyn Transaction + '_>>;
 
+    /// The same for a brief transaction, which may share its commit with those that come at the same time. It sees
+    /// their changes before anything else does, so all that it depends on has to be read through it.
+    fn write_in_company(&self) -> Result<Box<dyn Transaction + '_>> {
+        self.write()
+    }
+
     /// Where it is in its database. One in memory is in none.
     fn key(&self) -> Option<&Key>;
 

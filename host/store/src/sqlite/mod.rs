@@ -1,6 +1,7 @@
 //! The store on one SQLite file, which several processes may share.
 
 mod folder;
+mod group;
 mod index;
 mod making;
 mod member;
@@ -18,6 +19,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::{Error, Key, Result, Store, Transaction, View};
 pub use folder::SqliteFolder;
+use group::Writers;
 use member::Member;
 use transaction::Open;
 
@@ -26,8 +28,7 @@ const IDLE_CONNECTIONS: usize = 8;
 pub struct Sqlite {
     location: PathBuf,
     files: Mutex<Files>,
-    /// Threads queue here instead of polling SQLite's lock.
-    writer: Mutex<()>,
+    writers: Writers,
     member: Option<Member>,
 }
 
@@ -38,8 +39,7 @@ struct Files {
     idle: Vec<Connection>,
     lent: usize,
     last_used: Option<Instant>,
-    /// Syncing the write-ahead log after a commit is what `synchronous = FULL` does. Doing it ourselves lets
-    /// each commit choose, and frees the write lock before the disk is waited for.
+    /// The write-ahead log. A database in memory has none.
     log: Option<Arc<File>>,
     /// Keeps other processes from deleting it.
     _hold: Option<File>,
@@ -63,7 +63,7 @@ impl Sqlite {
     }
 
     fn asleep(location: PathBuf, member: Option<Member>) -> Self {
-        Self { location, files: Mutex::default(), writer: Mutex::default(), member }
+        Self { location, files: Mutex::default(), writers: Writers::default(), member }
     }
 
     fn open_files(&self) -> Result<Files> {
@@ -118,6 +118,17 @@ impl Sqlite {
         }
     }
 
+    /// Ends the connection's transaction by `statement`, or else rolls it back, and gives the connection back.
+    fn end(&self, connection: Connection, statement: &str) -> Result<()> {
+        let run = |sql| connection.prepare_cached(sql).and_then(|mut it| it.execute([]));
+        let ended = run(statement);
+        let is_clean = connection.is_autocommit() || run("ROLLBACK").is_ok();
+        // Closing a connection that could not roll back would end its transaction, but it may be the last one,
+        // which keeps the log in place. So another is opened first.
+        self.give_back(if is_clean { Some(connection) } else { self.connect().ok() });
+        Ok(ended.map(drop)?)
+    }
+
     /// Closes its files until it is next used, unless it is being used now. Says whether it has.
     fn sleep(&self) -> bool {
         let mut files = self.files.lock();
@@ -134,7 +145,11 @@ impl Store for Sqlite {
     }
 
     fn write(&self) -> Result<Box<dyn Transaction + '_>> {
-        Ok(Box::new(Open::begin(self, Some(self.writer.lock()))?))
+        Ok(Box::new(Open::begin(self, Some(self.turn_alone()))?))
+    }
+
+    fn write_in_company(&self) -> Result<Box<dyn Transaction + '_>> {
+        Ok(Box::new(Open::begin(self, Some(self.turn()))?))
     }
 
     fn key(&self) -> Option<&Key> {
@@ -142,7 +157,7 @@ impl Store for Sqlite {
     }
 
     fn compact(&self) -> Result<()> {
-        let (_turn, connection) = (self.writer.lock(), self.take()?);
+        let (_turn, connection) = (self.turn_alone(), self.take()?);
         let outcome = connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(PASSIVE)");
         self.give_back(Some(connection));
         Ok(outcome?)

@@ -1,8 +1,10 @@
-use parking_lot::MutexGuard;
+use std::sync::Arc;
+
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::Sqlite;
+use super::group::{Group, Turn};
 use crate::{
     Digest, Document, Durability, Entry, Error, Filter, Lease, Result, Scan, Transaction, View, Writes, decode, encode,
     framing, real_time, signed,
@@ -11,18 +13,31 @@ use crate::{
 /// A transaction on a borrowed connection. It writes if it holds the writer's turn.
 pub(super) struct Open<'a> {
     store: &'a Sqlite,
-    /// Taken only by `drop`.
+    /// Taken only when it ends.
     connection: Option<Connection>,
-    _turn: Option<MutexGuard<'a, ()>>,
+    /// The transactions that it comes after in SQLite's one, in which it is then a savepoint.
+    joined: Option<Arc<Group>>,
+    turn: Option<Turn<'a>>,
 }
 
 impl<'a> Open<'a> {
-    pub(super) fn begin(store: &'a Sqlite, turn: Option<MutexGuard<'a, ()>>) -> Result<Self> {
-        // A deferred transaction that goes on to write fails at once if another has committed meanwhile.
-        let begin = if turn.is_some() { "BEGIN IMMEDIATE" } else { "BEGIN" };
-        let open = Self { store, connection: Some(store.take()?), _turn: turn };
+    pub(super) fn begin(store: &'a Sqlite, mut turn: Option<Turn<'a>>) -> Result<Self> {
+        let (connection, joined, begin) = match turn.as_mut().map(|turn| turn.take()) {
+            Some(Some((connection, group))) => (connection, Some(group), "SAVEPOINT member"),
+            // A deferred transaction that goes on to write fails at once if another has committed meanwhile.
+            Some(None) => (store.take()?, None, "BEGIN IMMEDIATE"),
+            None => (store.take()?, None, "BEGIN"),
+        };
+        let open = Self { store, connection: Some(connection), joined, turn };
         open.execute(begin, [])?;
         Ok(open)
+    }
+
+    /// Ends SQLite's transaction, and with it that of those that it has joined.
+    fn end(&mut self, statement: &str) -> Result<()> {
+        let ended = self.connection.take().map_or(Ok(()), |connection| self.store.end(connection, statement));
+        self.joined.take().into_iter().for_each(|group| self.store.settle(group, ended.clone()));
+        ended
     }
 
     fn connection(&self) -> &Connection {
@@ -164,21 +179,30 @@ impl Transaction for Open<'_> {
         }
     }
 
-    fn commit(self: Box<Self>, durability: Durability) -> Result<()> {
-        let log = self.store.files.lock().log.clone().filter(|_| durability == Durability::Synced);
-        self.execute("COMMIT", [])?;
-        drop(self);
-        log.map_or(Ok(()), |log| log.sync_data()).map_err(|error| Error::Unconfirmed(error.to_string()))
+    fn commit(mut self: Box<Self>, durability: Durability) -> Result<()> {
+        let store = self.store;
+        let log = store.files.lock().log.clone().filter(|_| durability == Durability::Synced);
+        let Some(log) = log else { return self.end("COMMIT") };
+        if self.joined.is_some() {
+            self.execute("RELEASE member", [])?;
+        }
+        let group = self.joined.take().unwrap_or_else(|| Group::new(log));
+        if let Some((mut turn, connection)) = self.turn.take().zip(self.connection.take()) {
+            *turn = Some((connection, group.clone()));
+        }
+        store.await_the_disk(&group)
     }
 }
 
 impl Drop for Open<'_> {
+    /// Those that it has joined are committed now, so that a caller that tries again reads what it met here.
     fn drop(&mut self) {
-        let is_clean = self.connection().is_autocommit() || self.execute("ROLLBACK", []).is_ok();
-        if let Some(connection) = self.connection.take() {
-            // Closing a connection that could not roll back would end its transaction, but it may be the last
-            // one, which keeps the log in place. So another is opened first.
-            self.store.give_back(if is_clean { Some(connection) } else { self.store.connect().ok() });
+        if self.joined.is_some() && self.execute("ROLLBACK TO member", []).is_ok() {
+            return drop(self.end("COMMIT"));
         }
+        // A full disk, for one, makes SQLite undo more than the savepoint.
+        let lost = || Err(Error::Database("a write that shared its commit has failed".into()));
+        self.joined.take().into_iter().for_each(|group| self.store.settle(group, lost()));
+        drop(self.end("ROLLBACK"));
     }
 }

@@ -105,6 +105,43 @@ fn a_transaction_sees_its_own_changes_and_a_view_none_that_come_after_it() {
 }
 
 #[test]
+fn writers_in_company_keep_exactly_what_each_has_committed_and_read_it_at_once() {
+    on_every_store(|store| {
+        let write = |seed: u64| {
+            let (mut random, mut kept) = (fastrand::Rng::with_seed(seed), Vec::new());
+            for round in 0..40 {
+                let mut transaction =
+                    if random.u8(..8) > 0 { store.write_in_company() } else { store.write() }.unwrap();
+                let count: usize = (&*transaction as &dyn View).json("count").unwrap().unwrap_or(0);
+                let key = format!("own/{seed}/{round}");
+                let writes = Writes::from([("count".into(), Some(encode(&(count + 1)))), (key.clone(), Some(vec![]))]);
+                append(&mut *transaction, "a", None, &writes);
+                match random.u8(..6) {
+                    0 => drop(transaction),
+                    how => {
+                        transaction.commit(if how == 1 { Durability::Lazy } else { Durability::Synced }).unwrap();
+                        kept.push(key.clone());
+                    }
+                }
+                let view = store.read().unwrap();
+                assert_eq!(view.get(&key).unwrap().is_some(), kept.contains(&key), "seed {seed}");
+                assert!(view.head().unwrap() >= count as u64, "seed {seed}");
+            }
+            kept
+        };
+        let mut kept: Vec<String> = std::thread::scope(|scope| {
+            let writers: Vec<_> = (0..8).map(|seed| scope.spawn(move || write(seed))).collect();
+            writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()
+        });
+        kept.sort();
+        let view = store.read().unwrap();
+        let stored: Vec<_> = view.scan(&Scan::under("own/", 999)).unwrap().into_iter().map(|(key, _)| key).collect();
+        assert_eq!((view.head().unwrap() as usize, view.json("count").unwrap()), (kept.len(), Some(kept.len())));
+        assert_eq!(stored, kept);
+    });
+}
+
+#[test]
 fn entries_and_blobs_can_be_removed_while_the_state_stays() {
     on_every_store(|store| {
         (0..3).for_each(|_| increment(store));
