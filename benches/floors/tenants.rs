@@ -52,7 +52,7 @@ pub fn measure(report: &mut Report) {
     if cfg!(unix) && is_wanted("neighbours") {
         let (spinners, calls) = (size("STAGEHOST_BENCH_SPINNERS", 8, 1), size("STAGEHOST_BENCH_QUIET_CALLS", 8_000, 8));
         neighbours(report, spinners, calls);
-        neighbours(report, 10 * spinners, calls);
+        neighbours(report, 10 * spinners, calls.div_ceil(4));
     }
 }
 
