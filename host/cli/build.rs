@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs, io};
 
+use sha2::{Digest, Sha256};
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const TARGET: &str = "wasm32-wasip2";
@@ -53,10 +55,10 @@ fn run() -> Result<()> {
         fs::copy(&original, out.join(&file)).map_err(|error| format!("cannot copy {}: {error}", original.display()))?;
     }
 
-    fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &replicas, &root, &out))?;
-    fs::write(out.join("example.rs"), files_table(&root, EXAMPLE)?)?;
-    fs::write(out.join("demo.rs"), files_table(&root, DEMO)?)?;
-    fs::write(out.join("records.rs"), files_table(&root.join(RECORD_DEFAULTS), "context")?)?;
+    fs::write(out.join("built_ins.rs"), built_ins_table(&built_ins, &replicas, &root, &out)?)?;
+    fs::write(out.join("example.rs"), files_table(&root, ".", EXAMPLE)?)?;
+    fs::write(out.join("demo.rs"), files_table(&root, ".", DEMO)?)?;
+    fs::write(out.join("records.rs"), files_table(&root, RECORD_DEFAULTS, "context")?)?;
     fs::write(out.join("scaffolds.rs"), scaffolds::scaffolds_table(&root)?)?;
     println!("cargo:rustc-env=STAGEHOST_TEST_GUESTS={}", out.display());
     Ok(())
@@ -103,21 +105,36 @@ fn remap_flags(root: &Path) -> String {
     flags.collect::<Vec<_>>().join("\x1f")
 }
 
-fn built_ins_table(guests: &[String], replicas: &[String], root: &Path, out: &Path) -> String {
-    table(guests.iter().chain(replicas).map(|name| {
-        let is_replica = replicas.contains(name);
-        let wasm = out.join(wasm_file(name));
-        let grants = root.join(if is_replica { "replicas" } else { "guests" }).join(name).join("grants.toml");
-        let listing = Some(grants.with_file_name("tools.json")).filter(|listing| listing.is_file());
-        let listing = listing.map_or("None".to_owned(), |listing| format!("Some(include_str!({listing:?}))"));
-        let files = format!("wasm: include_bytes!({wasm:?}), grants: include_str!({grants:?}), listing: {listing}");
-        format!("BuiltIn {{ name: {name:?}, {files}, is_replica: {is_replica} }}")
-    }))
+fn built_ins_table(guests: &[String], replicas: &[String], root: &Path, out: &Path) -> Result<String> {
+    let mut rows = Vec::new();
+    for name in guests.iter().chain(replicas) {
+        let (is_replica, file) = (replicas.contains(name), wasm_file(name));
+        let folder = format!("{}/{name}", if is_replica { "replicas" } else { "guests" });
+        let wasm = format!("include_bytes!({})", path_from("OUT_DIR", &file));
+        let digest: String = Sha256::digest(fs::read(out.join(&file))?).iter().map(|it| format!("{it:02x}")).collect();
+        let grants = text_of(&format!("{folder}/grants.toml"));
+        let listing = Some(format!("{folder}/tools.json")).filter(|listing| root.join(listing).is_file());
+        let listing = listing.map_or("None".to_owned(), |listing| format!("Some({})", text_of(&listing)));
+        let files = format!("wasm: {wasm}, digest: {digest:?}, grants: {grants}, listing: {listing}");
+        rows.push(format!("BuiltIn {{ name: {name:?}, {files}, is_replica: {is_replica} }}"));
+    }
+    Ok(table(rows.into_iter()))
 }
 
-fn files_table(root: &Path, folder: &str) -> Result<String> {
-    let files = files_under(root, folder)?;
-    Ok(table(files.iter().map(|file| format!("({file:?}, include_str!({:?}))", root.join(file)))))
+/// The files in `folder`, which is in `base`, each with its path from there.
+fn files_table(root: &Path, base: &str, folder: &str) -> Result<String> {
+    let files = files_under(&root.join(base), folder)?;
+    Ok(table(files.iter().map(|file| format!("({file:?}, {})", text_of(&format!("{base}/{file}"))))))
+}
+
+/// Code that embeds a file of the checkout.
+fn text_of(file: &str) -> String {
+    format!("include_str!({})", path_from("CARGO_MANIFEST_DIR", file))
+}
+
+/// Cargo does not run this script again for a checkout that has moved, so the tables must not name its folder.
+fn path_from(variable: &str, file: &str) -> String {
+    format!("concat!(env!({variable:?}), {:?})", format!("/{file}"))
 }
 
 fn table(rows: impl Iterator<Item = String>) -> String {

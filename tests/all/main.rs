@@ -27,6 +27,7 @@ mod release;
 mod replay;
 mod sandbox;
 mod skill_sync;
+mod starting;
 mod support;
 mod tenants;
 mod transports;

@@ -1,8 +1,10 @@
 mod http;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use stagehost_runtime::Host;
 use stagehost_server::{HttpServer, serve_stdio};
 use tokio::sync::oneshot;
 
@@ -41,17 +43,23 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     let reactor = tokio::runtime::Handle::current();
     let (hosting, http) = (options.hosting()?, arguments.http.map(|address| arguments.over_http.at(address, options)));
     let http = http.map(|http| reactor.block_on(HttpServer::bind(http, hosting.clone()))).transpose()?;
-    let host = options.open()?;
+    let host = hosting.early_host(options.tenant.as_deref(), &options.env)?;
+    host.problems().iter().for_each(tell);
     // Not bound by --tools, which is about what the client is offered.
     let own = options.connect(&host, Vec::new())?;
     if arguments.force_sync || (host.syncs_skills() && !arguments.no_sync) {
         let winner = if arguments.force_sync { Winner::Repository } else { Winner::Local };
+        host.environment().await_deployment()?;
         sync(&host, own, winner, Duration::from_secs(arguments.sync_timeout));
     }
-    host.start()?;
+    let mut endings = tokio::task::JoinSet::new();
+    if host.environment().is_deployed() {
+        host.start()?;
+    } else {
+        endings.spawn(start_once_deployed(host.clone()));
+    }
 
     let offer = arguments.offer.connection_options(&host, options)?;
-    let mut endings = tokio::task::JoinSet::new();
     endings.spawn(asked_to_stop()?);
     if arguments.stdio || http.is_none() {
         endings.spawn(serve_stdio(host.environment().clone(), offer.clone()));
@@ -77,6 +85,12 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     hosting.stop(GRACE);
     ended.transpose()?.transpose()?;
     Ok(Answer::Yes)
+}
+
+/// Ends only if that fails.
+async fn start_once_deployed(host: Arc<Host>) -> Result<()> {
+    tokio::task::spawn_blocking(move || host.environment().await_deployment().and_then(|()| host.start())).await??;
+    std::future::pending().await
 }
 
 /// It listens from now on, and not from when it is first polled.

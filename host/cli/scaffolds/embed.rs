@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Result, files_under, table};
+use crate::{Result, files_under, table, text_of};
 
 const TEMPLATES: &str = "host/cli/scaffolds";
 const SDK: &str = "guests/sdk";
@@ -15,9 +15,7 @@ pub const INPUTS: [&str; 5] = [TEMPLATES, "LICENSE", RUST_SETTINGS[0], RUST_SETT
 
 /// Rows of a language, a path in the new project and the file's text.
 pub fn scaffolds_table(root: &Path) -> Result<String> {
-    let row = |language: &str, path: &str, source: &str| {
-        format!("({language:?}, {path:?}, include_str!({:?}))", root.join(source))
-    };
+    let row = |language: &str, path: &str, source: &str| format!("({language:?}, {path:?}, {})", text_of(source));
     let mut rows = Vec::new();
     for (language, wit) in [("rust", "stagehost/wit/"), ("python", "wit/"), ("js", "wit/deps/stagehost/")] {
         let mut folders = vec![(format!("{TEMPLATES}/common"), ""), (format!("{TEMPLATES}/{language}"), "")];

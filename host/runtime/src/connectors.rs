@@ -26,7 +26,7 @@ pub struct ConnectorInfo {
 impl Host {
     pub fn connectors(&self) -> Result<Vec<ConnectorInfo>> {
         let (mut all, folder) = (Vec::new(), self.project_folder());
-        for (key, entry) in self.environment().manifest()?.components {
+        for (key, entry) in &self.environment().manifest()?.components {
             let (name, origin) = (
                 key.trim_start_matches(servers::PREFIX).trim_start_matches(crate::services::PREFIX).to_owned(),
                 entry.origin,
@@ -38,9 +38,9 @@ impl Host {
                 kind: entry.kind,
                 digest: is_a_component.then(|| format!("sha256:{}", entry.code)),
                 pin: (origin == ConnectorOrigin::DropIn).then(pin).flatten(),
-                grants: is_a_component.then_some(entry.grants),
+                grants: is_a_component.then(|| entry.grants.clone()),
                 server: self.server_summary(&name).filter(|_| !is_a_component),
-                tools: entry.tools.into_iter().map(|(name, _)| name).filter(|name| !name.is_empty()).collect(),
+                tools: entry.tools.iter().map(|(name, _)| name.clone()).filter(|name| !name.is_empty()).collect(),
                 name,
             });
         }

@@ -9,7 +9,7 @@ use serde_json::json;
 use stagehost_process::Process;
 use stagehost_process::run::Run;
 use stagehost_sandbox::{Outside, STATE_FOLDERS, Variables, World};
-use stagehost_store::{Digest, Entry, Filter, Origin, Scan, Sqlite, Status, Store, View, decode};
+use stagehost_store::{Digest, Entry, Filter, Origin, Scan, Sqlite, Status, Store, View};
 use tokio::sync::watch;
 
 use crate::Result;
@@ -92,7 +92,7 @@ impl Environment {
 
     /// The actors that the settings give roles to.
     pub fn actors(&self) -> Result<Vec<String>> {
-        Ok(self.manifest()?.actors.into_keys().collect())
+        Ok(self.manifest()?.actors.keys().cloned().collect())
     }
 
     /// Fires when the tools or prompts may have changed.
@@ -157,10 +157,10 @@ impl Environment {
     }
 
     /// The active deployment's manifest, which is empty before the first.
-    pub(crate) fn manifest(&self) -> Result<Manifest> {
+    pub(crate) fn manifest(&self) -> Result<Arc<Manifest>> {
         let view = self.store.read()?;
-        let Some(digest) = view.json(keys::DEPLOYMENT)? else { return Ok(Manifest::default()) };
-        Ok(decode("deployment", &view.known_blob(&digest)?)?)
+        let Some(digest) = view.json(keys::DEPLOYMENT)? else { return Ok(Arc::default()) };
+        self.shared.library.manifest(&digest, &*view)
     }
 
     /// The version of its process that `run` has pinned.

@@ -1,6 +1,7 @@
 //! Serves one environment: deploys its project to it, and again whenever that changes.
 
 mod deploying;
+mod upcoming;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ use crate::project::{Fingerprint, STATE, ServerSettings};
 use crate::scheduler::Scheduler;
 use crate::services::Service;
 use crate::{Environment, Error, Installation, Result};
+use upcoming::Upcoming;
 
 pub(crate) const DEFAULT_ENVIRONMENT: &str = "default";
 /// No name that a user can give.
@@ -31,6 +33,8 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 pub struct BuiltIn {
     pub name: &'static str,
     pub wasm: &'static [u8],
+    /// The SHA-256 of `wasm`.
+    pub digest: &'static str,
     pub grants: &'static str,
     /// Its answer to `tools.list`, so that a first start need not compile it.
     pub listing: Option<&'static str>,
@@ -60,6 +64,8 @@ struct Deployed {
     problems: Vec<Problem>,
     /// What an environment that is being made starts with. Without any, `default` takes the settings' template.
     first_services: Option<Vec<Service>>,
+    /// While it is being opened for clients that list its tools first.
+    may_put_off: bool,
     syncs_skills: bool,
     servers: BTreeMap<String, ServerSettings>,
     reports: Reports,
@@ -77,6 +83,14 @@ pub(crate) struct Shared {
     pub faults: Mutex<Vec<String>>,
     /// Its tenant's.
     pub meter: Option<Arc<Meter>>,
+    upcoming: Upcoming,
+}
+
+impl Shared {
+    pub(crate) fn new(library: Arc<Library>, scheduler: Arc<Scheduler>, meter: Option<Arc<Meter>>) -> Self {
+        let (local, faults, upcoming) = Default::default();
+        Self { library, scheduler, local, faults, meter, upcoming }
+    }
 }
 
 /// What belongs to this machine, and so is no part of a stored deployment.
@@ -95,14 +109,23 @@ impl Host {
         tenant: Option<&str>,
         environment: &str,
     ) -> Result<Arc<Self>> {
-        let root = make_state_folder(root)?;
-        let (name, store) = environments::open_live(&*installation.database, tenant, environment)?;
-        Self::on(installation, root, (&name, store), None)
+        Self::of_a_folder(installation, root, tenant, environment)?.with_its_folder_deployed()
+    }
+
+    /// The same, but if seeding its services takes compiling, the deployment is finished in the background.
+    pub(crate) fn open_early(installation: &Installation, root: &Path, environment: &str) -> Result<Arc<Self>> {
+        let mut host = Self::of_a_folder(installation, root, None, environment)?;
+        host.deployed.get_mut().may_put_off = true;
+        let host = host.with_its_folder_deployed()?;
+        host.deployed.lock().may_put_off = false;
+        host.deploy_in_the_background().map(|()| host)
     }
 
     /// An environment that is gone when it is dropped, in which the starting state of another is prepared.
     pub(crate) fn in_memory(installation: &Installation, root: &Path, services: Vec<Service>) -> Result<Arc<Self>> {
-        Self::on(installation, root.to_owned(), (BEING_MADE, Arc::new(Sqlite::in_memory()?)), Some(services))
+        let mut host = Self::new(installation, root, (BEING_MADE, Arc::new(Sqlite::in_memory()?)), None)?;
+        host.deployed.get_mut().first_services = Some(services);
+        host.with_its_folder_deployed()
     }
 
     /// An environment of a tenant, which runs that tenant's current release.
@@ -127,27 +150,26 @@ impl Host {
         Ok(host)
     }
 
-    fn on(
-        installation: &Installation,
-        root: PathBuf,
-        named_store: (&str, Arc<dyn Store>),
-        first_services: Option<Vec<Service>>,
-    ) -> Result<Arc<Self>> {
-        let mut host = Self::new(installation, &root, named_store, None)?;
-        host.deployed.get_mut().first_services = first_services;
+    fn of_a_folder(installation: &Installation, root: &Path, tenant: Option<&str>, environment: &str) -> Result<Self> {
+        let root = make_state_folder(root)?;
+        let (name, store) = environments::open_live(&*installation.database, tenant, environment)?;
+        Self::new(installation, &root, (&name, store), None)
+    }
+
+    fn with_its_folder_deployed(self) -> Result<Arc<Self>> {
         // If the files changed meanwhile, this may have put an older reading over another process's newer one.
         for _ in 0..3 {
-            let mut deployed = host.deployed.lock();
-            host.deploy_folder(&mut deployed)?;
-            if Fingerprint::of(&host.root, &deployed.skills) == deployed.fingerprint {
+            let mut deployed = self.deployed.lock();
+            self.deploy_folder(&mut deployed)?;
+            if Fingerprint::of(&self.root, &deployed.skills) == deployed.fingerprint {
                 break;
             }
         }
-        let folder = host.environment.shared.local.read().folder.clone();
-        if let Err(error) = folder.recover(&*host.environment.store) {
+        let folder = self.environment.shared.local.read().folder.clone();
+        if let Err(error) = folder.recover(&*self.environment.store) {
             tracing::warn!("A file that was being written when the host stopped cannot be put in place: {error}");
         }
-        Ok(Arc::new(host))
+        Ok(Arc::new(self))
     }
 
     /// Nothing is deployed yet.
@@ -158,13 +180,7 @@ impl Host {
         account: Option<&Arc<Account>>,
     ) -> Result<Self> {
         let (library, scheduler) = (installation.library()?, installation.scheduler.clone());
-        let shared = Shared {
-            library,
-            scheduler,
-            local: RwLock::default(),
-            faults: Mutex::default(),
-            meter: account.map(|it| it.meter.clone()),
-        };
+        let shared = Shared::new(library, scheduler, account.map(|it| it.meter.clone()));
         let environment = Environment::new(Arc::new(shared), store, Some(name));
         environment.conditions(&*environment.store.read()?)?;
         Ok(Self {

@@ -1,6 +1,5 @@
 //! The Wasmtime engine, and the components compiled for it.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
@@ -14,10 +13,11 @@ use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAlloc
 use crate::bindings::migrating::MigratingIndices;
 use crate::bindings::{Job, JobIndices};
 use crate::cache::Cache;
+use crate::component::Wasm;
 use crate::foreign::Functions;
 use crate::instance::Guest;
 use crate::share::Lanes;
-use crate::{Compiler, Effects, Listing, Share};
+use crate::{Compiler, Component, Effects, Listing, Share};
 
 const OUR_TOOLS: &str = "stagehost:component/tools";
 const OUR_MIGRATE: &str = "stagehost:component/migrate";
@@ -34,22 +34,15 @@ thread_local! {
 }
 
 pub struct Sandbox {
-    pub(crate) engine: Engine,
     /// WASI's timers need a reactor.
     pub(crate) reactor: tokio::runtime::Handle,
     pub(crate) lanes: Lanes,
     compiler: OnceLock<Compiler>,
+    /// Made with its engine when a component is first needed, which listing tools does not do.
     linker: OnceLock<Result<Linker<Guest>, String>>,
     cache: Cache,
     running: Mutex<u32>,
     has_room: Condvar,
-}
-
-/// A component's bytes, compiled when they are first needed.
-pub struct Component {
-    pub digest: Digest,
-    wasm: Mutex<Option<Cow<'static, [u8]>>>,
-    linked: OnceLock<Result<Linked, String>>,
 }
 
 pub(crate) struct Linked {
@@ -64,36 +57,36 @@ pub(crate) enum Exports {
     Functions(Functions),
 }
 
-impl Component {
-    pub fn new(wasm: Cow<'static, [u8]>) -> Arc<Self> {
-        Arc::new(Self { digest: Digest::of(&wasm), wasm: Mutex::new(Some(wasm)), linked: OnceLock::new() })
-    }
-}
-
 impl Sandbox {
     pub fn new(reactor: tokio::runtime::Handle) -> Result<Arc<Self>, String> {
-        let config = config();
-        let pooled = Engine::new(config.clone().allocation_strategy(InstanceAllocationStrategy::Pooling(pool())));
-        // The pool reserves a terabyte of address space, which some machines refuse.
-        let engine = pooled.or_else(|_| Engine::new(&config)).map_err(|error| format!("{error:#}"))?;
-        let ticking = engine.weak();
-        let tick = move || {
-            while let Some(()) = ticking.upgrade().map(|engine| engine.increment_epoch()) {
-                std::thread::sleep(TICK);
-            }
-        };
-        std::thread::Builder::new().name("epochs".into()).spawn(tick).map_err(|error| error.to_string())?;
-        let cache = Cache::open(&engine);
-        Ok(Arc::new(Self {
-            engine,
+        let sandbox = Arc::new(Self {
             reactor,
             lanes: Lanes::new(),
             compiler: OnceLock::new(),
             linker: OnceLock::new(),
-            cache,
+            cache: Cache::open(),
             running: Mutex::new(0),
             has_room: Condvar::new(),
-        }))
+        });
+        let ticking = Arc::downgrade(&sandbox);
+        let tick = move || {
+            while let Some(()) = ticking.upgrade().map(|sandbox| sandbox.tick()) {
+                std::thread::sleep(TICK);
+            }
+        };
+        std::thread::Builder::new().name("epochs".into()).spawn(tick).map_err(|error| error.to_string())?;
+        Ok(sandbox)
+    }
+
+    fn tick(&self) {
+        if let Some(Ok(linker)) = self.linker.get() {
+            linker.engine().increment_epoch();
+        }
+    }
+
+    fn linker(&self) -> Result<&Linker<Guest>, String> {
+        let linker = self.linker.get_or_init(|| linker().map_err(|error| format!("{error:#}")));
+        linker.as_ref().map_err(Clone::clone)
     }
 
     /// From now on only built-ins are compiled in this process.
@@ -133,36 +126,39 @@ impl Sandbox {
         self.link(component).map(drop)
     }
 
-    pub(crate) fn link<'a>(&self, component: &'a Component) -> Result<&'a Linked, String> {
-        let linked = component.linked.get_or_init(|| {
-            let wasm = component.wasm.lock().take().unwrap_or_default();
-            let code = match self.cache.code(&self.engine, &component.digest) {
-                Some(code) => code,
-                None => self
-                    .compile(&wasm, matches!(wasm, Cow::Borrowed(_)))
-                    .inspect(|code| self.cache.keep_code(&component.digest, code))?,
-            };
-            let linker = self.linker.get_or_init(|| linker(&self.engine).map_err(|error| format!("{error:#}")));
-            let misfit = |error| format!("it does not fit this host: {error:#}");
-            let pre = linker.as_ref()?.instantiate_pre(&code).map_err(misfit)?;
-            let has = |ours| code.component_type().exports(&self.engine).any(|(name, _)| name.starts_with(ours));
-            let migrate = has(OUR_MIGRATE).then(|| MigratingIndices::new(&pre)).transpose().map_err(misfit)?;
-            let exports = match has(OUR_TOOLS) {
-                true => Exports::Tools(JobIndices::new(&pre).map_err(misfit)?),
-                false => Exports::Functions(Functions::of(&code, &wasm)),
-            };
-            Ok(Linked { pre, exports, migrate })
-        });
-        linked.as_ref().map_err(Clone::clone)
+    /// Whether its compiled code is in the cache.
+    pub fn has_compiled(&self, component: &Component) -> bool {
+        self.linker().is_ok_and(|linker| self.cache.has_code(linker.engine(), &component.digest))
     }
 
-    fn compile(&self, wasm: &[u8], is_built_in: bool) -> Result<wasmtime::component::Component, String> {
+    pub(crate) fn link<'a>(&self, component: &'a Component) -> Result<&'a Linked, String> {
+        component.linked(|wasm| self.load(&component.digest, wasm))
+    }
+
+    fn load(&self, digest: &Digest, wasm: &mut Wasm) -> Result<Linked, String> {
+        let linker = self.linker()?;
+        let engine = linker.engine();
+        let code = self.cache.code(engine, digest, || self.compile(engine, wasm))?;
+        let misfit = |error| format!("it does not fit this host: {error:#}");
+        let pre = linker.instantiate_pre(&code).map_err(misfit)?;
+        let has = |ours| code.component_type().exports(engine).any(|(name, _)| name.starts_with(ours));
+        let migrate = has(OUR_MIGRATE).then(|| MigratingIndices::new(&pre)).transpose().map_err(misfit)?;
+        let exports = match has(OUR_TOOLS) {
+            true => Exports::Tools(JobIndices::new(&pre).map_err(misfit)?),
+            false => Exports::Functions(Functions::of(&code, wasm.bytes()?)),
+        };
+        Ok(Linked { pre, exports, migrate })
+    }
+
+    fn compile(&self, engine: &Engine, wasm: &mut Wasm) -> Result<wasmtime::component::Component, String> {
+        let compiler = self.compiler.get().filter(|_| !wasm.is_built_in());
+        let wasm = wasm.bytes()?;
         if wasmparser::Parser::is_core_wasm(wasm) {
             return Err("it is a core module, not a component (in Rust, build it for wasm32-wasip2)".into());
         }
-        match self.compiler.get().filter(|_| !is_built_in) {
-            Some(compiler) => compiler.compile(&self.engine, wasm),
-            None => wasmtime::component::Component::from_binary(&self.engine, wasm)
+        match compiler {
+            Some(compiler) => compiler.compile(engine, wasm),
+            None => wasmtime::component::Component::from_binary(engine, wasm)
                 .map_err(|error| why_it_does_not_compile(&error)),
         }
     }
@@ -211,8 +207,10 @@ pub(crate) fn why_it_does_not_compile(error: &wasmtime::Error) -> String {
     format!("it is not a whole WebAssembly component: {}", cause.split(" - expected").next().unwrap_or_default())
 }
 
-fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
-    let mut linker = Linker::new(engine);
+fn linker() -> wasmtime::Result<Linker<Guest>> {
+    let pooled = Engine::new(config().allocation_strategy(InstanceAllocationStrategy::Pooling(pool())));
+    // The pool reserves a terabyte of address space, which some machines refuse.
+    let mut linker = Linker::new(&pooled.or_else(|_| Engine::new(&config()))?);
     crate::wasi::add_to_linker(&mut linker)?;
     Job::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     Ok(linker)

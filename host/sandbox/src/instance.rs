@@ -61,7 +61,7 @@ pub(crate) fn run<T>(
     let line = Arc::new(Line { component: component.clone(), deadline, effect, effects, stop });
 
     let memory_claim = share.clone().map(MemoryClaim::on);
-    let mut store = Store::new(&sandbox.engine, Guest { line: line.clone(), wasi, memory_used: 0, memory_claim });
+    let mut store = Store::new(linked.pre.engine(), Guest { line: line.clone(), wasi, memory_used: 0, memory_claim });
     store.limiter(|guest| guest);
     store.set_epoch_deadline(1);
     // It yields so that its requests are served even if it polls for their answers without ever waiting.

@@ -5,6 +5,7 @@
 
 mod cache;
 mod compiler;
+mod component;
 mod effects;
 mod engine;
 mod folder;
@@ -24,11 +25,12 @@ mod waiting;
 mod wasi;
 
 pub use compiler::{Compiler, compile_for_a_host};
+pub use component::Component;
 pub use effects::{
     Aftermath, CACHE_FOLDER, CallStart, Checkpoint, Effects, Journal, Outside, Recorded, Replicas, STATE_FOLDERS,
     World, outdated_reads,
 };
-pub use engine::{Component, Sandbox};
+pub use engine::Sandbox;
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
 pub use progress::{Progress, ProgressListener, hearing_progress};
 pub use scrubber::Scrubber;

@@ -65,7 +65,7 @@ impl Workbench {
     }
 
     fn known_tools(&self, manifest: &Manifest) -> Result<Vec<KnownTool>> {
-        let (manifest, empty) = (Manifest { skills: Default::default(), ..manifest.clone() }, Sqlite::in_memory()?);
+        let (manifest, empty) = (manifest.without_skills().into(), Sqlite::in_memory()?);
         let deployment = Deployment::of(manifest, Digest::of(&[]), &*empty.read()?, &self.shared.library)?;
         let tools = deployment.tools.values().filter(|tool| !tool.declared.operator_only).map(|tool| KnownTool {
             names: deployment.names_of(tool).map(String::from).to_vec(),

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::RwLock;
 use stagehost_sandbox::servers::Servers;
 
 use crate::deployment::{Draft, Manifest};
@@ -29,8 +28,7 @@ impl Workbench {
             tempfile::tempdir().map_err(|error| Error::Setup(format!("There is no temporary folder: {error}.")))?;
         let installation = Installation::open(state.path(), None, built_ins, reactor.clone())?;
         let (library, scheduler) = (installation.library()?, installation.scheduler);
-        let shared =
-            Arc::new(Shared { library, scheduler, local: RwLock::default(), meter: None, faults: Default::default() });
+        let shared = Arc::new(Shared::new(library, scheduler, None));
         Ok(Self { root, shared, reactor, _state: state })
     }
 

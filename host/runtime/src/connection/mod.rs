@@ -116,6 +116,9 @@ impl Connection {
 
     /// The same, for a transport that tells a failure of the host from the tool's answer.
     pub async fn attempt(&self, exchange: &Exchange, tool: &str, arguments: Value) -> Result<Answered> {
+        if !self.home.is_deployed() {
+            tools::on_a_thread(|| self.home.await_deployment()).await?;
+        }
         let kind = if exchange.is_for_a_prompt { "prompt" } else { "tool" };
         let mut watched = Watched::begin(kind, exchange.transport, &self.home, || self.actor());
         let answered = tools::call(self, exchange, (tool, arguments), watched.as_mut()).await;
@@ -194,8 +197,7 @@ impl Connection {
 
     fn with_deployment<T>(&self, read: impl FnOnce(&Deployment, &Actor) -> T) -> Result<T> {
         let memory = self.memory.lock().clone();
-        let environment = self.environment(&memory);
-        let deployment = environment.deployment(&*environment.store.read()?)?;
+        let deployment = self.environment(&memory).offered_deployment()?;
         Ok(read(&deployment, &memory.actor_in(&deployment)))
     }
 }

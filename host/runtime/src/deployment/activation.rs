@@ -39,6 +39,14 @@ struct Basis {
 impl Environment {
     /// Does nothing if `draft` is active already. `services` count only if the environment has none yet.
     pub(crate) fn activate(self: &Arc<Self>, draft: &mut Draft, services: &[Service]) -> Result<()> {
+        let basis = Basis::of(&*self.store.read()?)?;
+        if !basis.is_met_by(&draft.manifest, draft) {
+            self.change_to(draft, services)?;
+        }
+        self.deployment(&*self.store.read()?).map(drop)
+    }
+
+    fn change_to(self: &Arc<Self>, draft: &mut Draft, services: &[Service]) -> Result<()> {
         let mut plan = self.plan(draft, services)?;
         if plan.changes_anything(draft) {
             let commit = Commit::begin(self, HOST, "deploy", Origin::Operator)?;
@@ -51,7 +59,7 @@ impl Environment {
             }
         }
         draft.problems.append(&mut plan.problems);
-        self.deployment(&*self.store.read()?).map(drop)
+        Ok(())
     }
 
     fn plan(&self, draft: &Draft, services: &[Service]) -> Result<Plan> {
@@ -78,7 +86,7 @@ impl Environment {
             }
             let deployment = match &loaded {
                 Some(deployment) => deployment,
-                None => loaded.insert(self.components_of(&draft.manifest)?),
+                None => loaded.insert(self.preview(draft.manifest.without_skills())?),
             };
             let file = format!("{CONNECTORS}/{}.wasm", entry.service.as_ref().map_or(name, |it| &it.plugin));
             let thawed = |store: Readied| match plan.basis.is_frozen && store.changes_anything() {
@@ -107,18 +115,16 @@ impl Environment {
         Ok(plan)
     }
 
-    /// Without the skills, whose sources are not stored yet.
-    fn components_of(&self, manifest: &Manifest) -> Result<Arc<Deployment>> {
-        let manifest = Manifest { skills: BTreeMap::new(), ..manifest.clone() };
-        let digest = Digest::of(&encode(&manifest));
-        Deployment::of(manifest, digest, &*self.store.read()?, &self.shared.library).map(Arc::new)
+    /// Loads a manifest that is not stored. Any skills that it has must be those of a draft that is still held.
+    pub(crate) fn preview(&self, manifest: Manifest) -> Result<Arc<Deployment>> {
+        let digest = manifest.digest();
+        Deployment::of(manifest.into(), digest, &*self.store.read()?, &self.shared.library).map(Arc::new)
     }
 }
 
 impl Plan {
     fn changes_anything(&self, draft: &Draft) -> bool {
-        self.basis.active != Some(Digest::of(&encode(&self.manifest)))
-            || (draft.has_new_services && self.basis.services.is_none())
+        !self.basis.is_met_by(&self.manifest, draft)
     }
 
     fn holds(&self, view: &dyn View) -> Result<bool> {
@@ -159,7 +165,7 @@ impl Plan {
         }
         draft.manifest.clone_from(&self.manifest);
         commit.deploy(draft)?;
-        commit.finish(Status::Ok, json!({ "deployment": Digest::of(&encode(&self.manifest)) }))
+        commit.finish(Status::Ok, json!({ "deployment": self.manifest.digest() }))
     }
 }
 
@@ -167,6 +173,11 @@ impl Basis {
     fn of(view: &dyn View) -> Result<Self> {
         let (active, is_frozen) = (view.json(keys::DEPLOYMENT)?, Conditions::of(view)?.is_frozen);
         Ok(Self { active, services: services::stored(view)?, is_frozen })
+    }
+
+    /// Whether there is nothing to write for `manifest`, which is `draft`'s or made from that.
+    fn is_met_by(&self, manifest: &Manifest, draft: &Draft) -> bool {
+        (self.services.is_some() || !draft.has_new_services) && self.active == Some(manifest.digest())
     }
 }
 

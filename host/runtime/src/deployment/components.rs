@@ -20,9 +20,18 @@ const MAX_TOOLS: usize = 1_000;
 const MAX_LISTING_BYTES: usize = 4 << 20;
 
 impl Draft {
-    pub(super) fn add_built_ins(&mut self, connectors: &[(String, Connector)], library: &Library) -> Result<()> {
+    /// The listing of one that lacks a folder which it requires is not read.
+    pub(super) fn add_built_ins(
+        &mut self,
+        connectors: &[(String, Connector)],
+        folders: &[String],
+        library: &Library,
+    ) -> Result<()> {
         for built_in in library.built_ins().iter().filter(|(built_in, _)| !built_in.is_replica) {
-            self.manifest.components.insert(built_in.0.name.to_owned(), built_in_entry(built_in, connectors, library)?);
+            let grants = built_in_grants(built_in.0, connectors)?;
+            if grants.files.required.iter().all(|name| folders.contains(name)) {
+                self.manifest.components.insert(built_in.0.name.to_owned(), built_in_entry(built_in, grants, library)?);
+            }
         }
         Ok(())
     }
@@ -33,7 +42,7 @@ impl Draft {
         earlier: &Manifest,
         library: &Library,
     ) -> Result<()> {
-        match (connector, self.manifest.components.contains_key(&name)) {
+        match (connector, library.built_in(&name).is_some_and(|(it, _)| !it.is_replica)) {
             (Connector::Grants { file, grants: None }, true) if earlier.components.contains_key(&name) => {
                 let kept = self.keep(earlier.components.get(&name).map(|entry| &entry.grants), &file);
                 self.manifest.components.entry(name).and_modify(|entry| entry.grants = kept.unwrap_or_default());
@@ -64,7 +73,7 @@ impl Draft {
     ) -> Result<Option<ComponentEntry>> {
         let Some(grants) = grants else { return Ok(self.keep(earlier, &file)) };
         let is_new = |digest: &Digest| earlier.is_none_or(|earlier| earlier.code != *digest);
-        match wasm.map(|wasm| library.add_component(wasm, is_new)).transpose()? {
+        match wasm.map(|wasm| library.add_component((&file, &wasm), is_new)).transpose()? {
             Some(Ok((code, mut listing))) => {
                 let warn = |warning| Problem::warning(&file, 1, warning, "Change the component's exports.");
                 self.problems.extend(listing.warnings.drain(..).map(warn));
@@ -72,9 +81,7 @@ impl Draft {
                 self.compiled.push(code);
                 return Ok(Some(ComponentEntry { has_policy_file, ..entry }));
             }
-            Some(Err(why)) => {
-                self.problems.push(Problem::error(&file, 1, why, "Copy the file again, or build it again."));
-            }
+            Some(Err(problem)) => self.problems.push(problem),
             None => {}
         }
         // Permissions are always the current ones, also for code that is kept.
@@ -84,21 +91,28 @@ impl Draft {
 
 pub(super) fn built_in_entry(
     (built_in, code): &(&BuiltIn, Arc<Component>),
-    connectors: &[(String, Connector)],
+    grants: Grants,
     library: &Library,
 ) -> Result<ComponentEntry> {
-    let broken = |why: String| Error::Setup(format!("The built-in component {} is broken: {why}", built_in.name));
     let listing = match built_in.listing {
-        Some(listing) => serde_json::from_str(listing).map_err(|error| broken(error.to_string()))?,
-        None => library.sandbox.list(code).map_err(broken)?,
+        Some(listing) => serde_json::from_str(listing).map_err(|error| broken(built_in, error))?,
+        None => library.sandbox.list(code).map_err(|why| broken(built_in, why))?,
     };
-    let mut grants = parse_toml(built_in.name, built_in.grants).map_err(|it| broken(it.to_string()))?;
+    Ok(entry(ConnectorOrigin::BuiltIn, code.digest.clone(), listing, grants))
+}
+
+/// Its own, and what the project adds to them.
+pub(super) fn built_in_grants(built_in: &BuiltIn, connectors: &[(String, Connector)]) -> Result<Grants> {
+    let mut grants = parse_toml(built_in.name, built_in.grants).map_err(|problem| broken(built_in, problem))?;
     if let Some((_, Connector::Grants { grants: Some(more), .. })) = connectors.iter().find(|it| it.0 == built_in.name)
     {
         extend(&mut grants, more);
     }
-    let grants = serde_json::from_value(grants).map_err(|error| broken(error.to_string()))?;
-    Ok(entry(ConnectorOrigin::BuiltIn, code.digest.clone(), listing, grants))
+    serde_json::from_value(grants).map_err(|error| broken(built_in, error))
+}
+
+fn broken(built_in: &BuiltIn, why: impl std::fmt::Display) -> Error {
+    Error::Setup(format!("The built-in component {} is broken: {why}", built_in.name))
 }
 
 pub(super) fn entry(origin: ConnectorOrigin, code: Digest, listing: Listing, grants: Grants) -> ComponentEntry {

@@ -1,28 +1,31 @@
 //! Deployments, processes and components by digest, each loaded once for all the environments that use it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use stagehost_process::{Problem, Process, Prompt, Severity, load_folder};
 use stagehost_sandbox::{Component, Listing, Sandbox};
-use stagehost_store::{Digest, Durability, Store, View, decode, encode};
+use stagehost_store::{Digest, Durability, Store, View, Writes, decode, encode};
 
-use super::Deployment;
 use super::components::usable;
-use crate::project::Source;
+use super::in_use::InUse;
+use super::{Deployment, Manifest};
+use crate::project::{Source, Wasm};
 use crate::{BuiltIn, Result};
 
-/// How many versions of processes stay loaded that no deployment uses.
+/// Versions of processes that no deployment uses are not unloaded while there are fewer than this.
 const IDLE_SKILLS: usize = 64;
 
 pub(crate) struct Library {
     pub sandbox: Arc<Sandbox>,
     built_ins: Vec<(&'static BuiltIn, Arc<Component>)>,
-    deployments: Mutex<HashMap<Digest, Weak<Deployment>>>,
+    manifests: InUse<Manifest>,
+    deployments: InUse<Deployment>,
     skills: Mutex<HashMap<Digest, Arc<Skill>>>,
-    components: Mutex<HashMap<Digest, Weak<Component>>>,
-    /// Holds dropped-in components, which are too large to keep in each environment.
+    components: InUse<Component>,
+    /// Holds dropped-in components, which are too large to keep in each environment, and the digest of each file
+    /// that they were read from, by its fingerprint.
     store: Arc<dyn Store>,
 }
 
@@ -35,13 +38,14 @@ pub(crate) struct Skill {
 
 impl Library {
     pub(crate) fn new(sandbox: Arc<Sandbox>, built_ins: &'static [BuiltIn], store: Arc<dyn Store>) -> Self {
-        let built_ins = built_ins.iter().map(|built_in| (built_in, Component::new(built_in.wasm.into()))).collect();
+        let code = |built_in: &BuiltIn| Component::built_in(built_in.digest.to_owned().into(), built_in.wasm);
         Self {
             sandbox,
-            built_ins,
-            deployments: Mutex::default(),
+            built_ins: built_ins.iter().map(|built_in| (built_in, code(built_in))).collect(),
+            manifests: InUse::new(),
+            deployments: InUse::new(),
             skills: Mutex::default(),
-            components: Mutex::default(),
+            components: InUse::new(),
             store,
         }
     }
@@ -50,15 +54,23 @@ impl Library {
         &self.built_ins
     }
 
+    pub(crate) fn built_in(&self, name: &str) -> Option<&(&'static BuiltIn, Arc<Component>)> {
+        self.built_ins.iter().find(|(built_in, _)| built_in.name == name)
+    }
+
+    pub(crate) fn manifest(&self, digest: &Digest, view: &dyn View) -> Result<Arc<Manifest>> {
+        if let Some(manifest) = self.manifests.get(digest) {
+            return Ok(manifest);
+        }
+        Ok(self.manifests.insert(digest, decode("deployment", &view.known_blob(digest)?)?))
+    }
+
     pub(crate) fn deployment(&self, digest: Digest, view: &dyn View) -> Result<Arc<Deployment>> {
-        if let Some(deployment) = self.deployments.lock().get(&digest).and_then(Weak::upgrade) {
+        if let Some(deployment) = self.deployments.get(&digest) {
             return Ok(deployment);
         }
-        let loaded = Arc::new(Deployment::load(digest.clone(), view, self)?);
-        let mut deployments = self.deployments.lock();
-        deployments.retain(|_, deployment| deployment.strong_count() > 0);
-        deployments.insert(digest, Arc::downgrade(&loaded));
-        Ok(loaded)
+        let loaded = Deployment::of(self.manifest(&digest, view)?, digest.clone(), view, self)?;
+        Ok(self.deployments.insert(&digest, Arc::new(loaded)))
     }
 
     pub(crate) fn load(&self, source: &Source) -> (Digest, Arc<Skill>) {
@@ -73,7 +85,8 @@ impl Library {
             problems: loaded.problems,
         });
         let mut skills = self.skills.lock();
-        if skills.values().filter(|skill| Arc::strong_count(skill) == 1).count() >= IDLE_SKILLS {
+        let is_full = skills.len() == skills.capacity();
+        if is_full && skills.values().filter(|skill| Arc::strong_count(skill) == 1).count() >= IDLE_SKILLS {
             skills.retain(|_, skill| Arc::strong_count(skill) > 1);
         }
         skills.insert(digest.clone(), skill.clone());
@@ -97,25 +110,40 @@ impl Library {
 
     /// Compiles a component and stores it, unless it cannot be used: then it gives the reason.
     ///
-    /// One that has been deployed before is loaded by its first call, so that a command need not load them all.
+    /// A file that has been stored before is not read again, and one that has been deployed before is loaded by its
+    /// first call, so that a command need not load them all.
     pub(crate) fn add_component(
         &self,
-        wasm: Vec<u8>,
+        (file, wasm): (&str, &Wasm),
         is_new: impl Fn(&Digest) -> bool,
-    ) -> Result<Result<(Arc<Component>, Listing), String>> {
-        let fresh = Component::new(wasm.clone().into());
+    ) -> Result<Result<(Arc<Component>, Listing), Problem>> {
+        let key = wasm.fingerprint(file).map(|fingerprint| format!("file/{fingerprint}"));
+        let stored = match &key {
+            Some(key) => self.store.read()?.json(key)?,
+            None => None,
+        };
+        let (fresh, bytes) = match stored {
+            Some(digest) => (Component::stored(digest, self.store.clone()), None),
+            None => match wasm.read(file) {
+                Ok(bytes) => (Component::new(bytes.clone().into()), Some(bytes)),
+                Err(problem) => return Ok(Err(problem)),
+            },
+        };
         let known = self.known(&fresh.digest);
         let component = known.clone().unwrap_or(fresh);
-        let prepared = if is_new(&component.digest) { self.sandbox.prepare(&component) } else { Ok(()) };
-        let listing = match prepared.and_then(|()| self.inspect(&component)) {
-            Ok(listing) => listing,
-            Err(why) => return Ok(Err(why)),
-        };
-        if known.is_none() || self.built_ins.iter().any(|(_, code)| code.digest == component.digest) {
-            self.keep(&component.digest, &wasm)?;
-            self.remember(&component);
+        let listing = wasm.check_pin(file, &component.digest).and_then(|()| {
+            let prepared = if is_new(&component.digest) { self.sandbox.prepare(&component) } else { Ok(()) };
+            let unusable = |why| Problem::error(file, 1, why, "Copy the file again, or build it again.");
+            prepared.and_then(|()| self.inspect(&component)).map_err(unusable)
+        });
+        if let Some(bytes) = bytes.filter(|_| listing.is_ok()) {
+            if known.is_none() || self.built_ins.iter().any(|(_, code)| code.digest == component.digest) {
+                self.keep(&component.digest, &bytes)?;
+            }
+            // Without it the file is only read again.
+            key.into_iter().for_each(|key| drop(self.note(key, &component.digest)));
         }
-        Ok(Ok((component, listing)))
+        Ok(listing.map(|listing| (self.components.insert(&component.digest, component.clone()), listing)))
     }
 
     pub(crate) fn inspect(&self, component: &Arc<Component>) -> Result<Listing, String> {
@@ -131,7 +159,8 @@ impl Library {
             return Ok(Some(component));
         }
         let wasm = self.store.read()?.blob(digest)?;
-        Ok(wasm.map(|wasm| Component::new(wasm.into())).inspect(|component| self.remember(component)))
+        let component = wasm.map(|wasm| Component::new(wasm.into()));
+        Ok(component.map(|it| self.components.insert(&it.digest, it.clone())))
     }
 
     fn keep(&self, digest: &Digest, wasm: &[u8]) -> Result<()> {
@@ -140,14 +169,14 @@ impl Library {
         Ok(transaction.commit(Durability::Synced)?)
     }
 
-    fn remember(&self, component: &Arc<Component>) {
-        let mut components = self.components.lock();
-        components.retain(|_, component| component.strong_count() > 0);
-        components.insert(component.digest.clone(), Arc::downgrade(component));
+    fn note(&self, key: String, digest: &Digest) -> Result<()> {
+        let mut transaction = self.store.write()?;
+        transaction.apply(&Writes::from([(key, Some(encode(digest)))]))?;
+        Ok(transaction.commit(Durability::Lazy)?)
     }
 
     fn known(&self, digest: &Digest) -> Option<Arc<Component>> {
         let built_in = self.built_ins.iter().map(|(_, code)| code).find(|code| code.digest == *digest);
-        built_in.cloned().or_else(|| self.components.lock().get(digest)?.upgrade())
+        built_in.cloned().or_else(|| self.components.get(digest))
     }
 }

@@ -8,9 +8,9 @@ use stagehost_process::{Problem, Severity};
 use stagehost_sandbox::grants::Grants;
 use stagehost_sandbox::servers::Servers;
 use stagehost_sandbox::{Component, Declared, Kind};
-use stagehost_store::Digest;
+use stagehost_store::{Digest, encode};
 
-use super::library::Library;
+use super::library::{Library, Skill};
 use super::names::fit;
 use super::services::ServiceEntry;
 use crate::project::{Connector, Gate, Project, Source};
@@ -63,6 +63,8 @@ pub(crate) struct Draft {
     pub problems: Vec<Problem>,
     /// Keeps new components loaded until the deployment has them.
     pub compiled: Vec<Arc<Component>>,
+    /// And its skills.
+    pub loaded: Vec<Arc<Skill>>,
     /// The environment is only now being given its services.
     pub has_new_services: bool,
     /// The names of its slices' tools, which no new tool of a component may take.
@@ -87,9 +89,9 @@ impl Draft {
                 digest.or_else(|| draft.keep(earlier.skills.get(&name), &format!("{}/{name}", settings.skills)));
             draft.manifest.skills.extend(digest.map(|digest| (name, digest)));
         }
-        draft.add_built_ins(&connectors, library)?;
+        draft.add_built_ins(&connectors, &folders, library)?;
         let is_of_a_replica = |(name, connector): &(String, Connector)| {
-            let is_built_in = library.built_ins().iter().any(|(it, _)| it.is_replica && it.name == name);
+            let is_built_in = library.built_in(name).is_some_and(|(it, _)| it.is_replica);
             is_built_in && matches!(connector, Connector::Grants { .. })
         };
         let (of_replicas, connectors): (Vec<_>, Vec<_>) = connectors.into_iter().partition(is_of_a_replica);
@@ -114,6 +116,7 @@ impl Draft {
         let slices = skill.process.iter().flat_map(|process| &process.slices);
         self.slice_tools.extend(slices.map(|slice| fit(&slice.tool_name, |_| false)));
         self.sources.push(source);
+        self.loaded.push(skill.clone());
         skill.problems.iter().all(|problem| problem.severity != Severity::Error).then_some(digest)
     }
 
@@ -136,6 +139,14 @@ impl ComponentEntry {
 }
 
 impl Manifest {
+    pub(crate) fn digest(&self) -> Digest {
+        Digest::of(&encode(self))
+    }
+
+    pub(crate) fn without_skills(&self) -> Self {
+        Self { skills: BTreeMap::new(), ..self.clone() }
+    }
+
     /// A tool keeps the name that it had, so adding a component never renames another's tools.
     pub(crate) fn assign_names(&mut self, earlier: &Manifest, of_slices: &BTreeSet<String>) {
         let mut taken: BTreeSet<String> = tools::names().map(String::from).collect();

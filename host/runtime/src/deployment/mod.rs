@@ -2,6 +2,7 @@
 
 mod activation;
 mod components;
+mod in_use;
 mod library;
 mod manifest;
 mod names;
@@ -10,7 +11,7 @@ mod servers;
 mod services;
 mod stores;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -20,7 +21,7 @@ use stagehost_process::names::did_you_mean;
 use stagehost_process::run::Pin;
 use stagehost_process::{Kind, Process, Prompt, Slice};
 use stagehost_sandbox::{Code, Declared, Installed, Kind as ComponentKind, Tool, Toolbox};
-use stagehost_store::{Digest, View, decode};
+use stagehost_store::{Digest, View};
 use wildmatch::WildMatch;
 
 pub(crate) use library::Library;
@@ -33,7 +34,7 @@ use crate::{OWNER, Result, tools};
 /// A manifest, loaded.
 pub(crate) struct Deployment {
     pub digest: Digest,
-    pub manifest: Manifest,
+    pub manifest: Arc<Manifest>,
     pub processes: Vec<Deployed>,
     /// Interface slices and views, each with the name of its tool.
     pub slice_tools: Vec<SliceTool>,
@@ -64,19 +65,14 @@ impl SliceTool {
 }
 
 impl Deployment {
-    pub(crate) fn load(digest: Digest, view: &dyn View, library: &Library) -> Result<Self> {
-        Self::of(decode("deployment", &view.known_blob(&digest)?)?, digest, view, library)
-    }
-
-    pub(crate) fn of(manifest: Manifest, digest: Digest, view: &dyn View, library: &Library) -> Result<Self> {
+    pub(crate) fn of(manifest: Arc<Manifest>, digest: Digest, view: &dyn View, library: &Library) -> Result<Self> {
         let (mut tools, mut services) = (BTreeMap::new(), BTreeMap::new());
         for (name, entry) in manifest.components.iter().filter(|(_, entry)| entry.has_tools()) {
             let code = match entry.origin {
                 // Another version of the host may have made the deployment, so built-ins are found by name.
                 ConnectorOrigin::BuiltIn => {
                     let name = entry.service.as_ref().map_or(name, |service| &service.plugin);
-                    let found = library.built_ins().iter().find(|(built_in, _)| built_in.name == name);
-                    found.map(|(_, code)| Code::Component(code.clone()))
+                    library.built_in(name).map(|(_, code)| Code::Component(code.clone()))
                 }
                 ConnectorOrigin::DropIn => library.component(&entry.code)?.map(Code::Component),
                 ConnectorOrigin::Server => Some(Code::Server(entry.code.clone())),
@@ -93,23 +89,20 @@ impl Deployment {
                 tools.insert(name.clone(), Arc::new(Tool { name, declared, component: component.clone() }));
             }
         }
-        let (mut skills, mut processes, mut slice_tools) = (Vec::new(), Vec::new(), Vec::<SliceTool>::new());
+        let (mut skills, mut processes, mut slice_tools) = (Vec::new(), Vec::new(), Vec::new());
         for (name, source) in &manifest.skills {
             let skill = library.skill(source, view)?;
             let pin = Pin { name: name.clone(), digest: source.to_string() };
             processes.extend(skill.process.clone().map(|process| Deployed { pin, process }));
             skills.push(skill);
         }
+        let mut taken: HashSet<String> = tools::names().map(String::from).collect();
         for deployed in &processes {
             for (index, slice) in
                 deployed.process.slices.iter().enumerate().filter(|(_, slice)| slice.kind != Kind::Automated)
             {
-                let is_taken = |name: &str| {
-                    tools.contains_key(name)
-                        || tools::names().any(|it| it == name)
-                        || slice_tools.iter().any(|it| it.name == name)
-                };
-                let name = names::fit(&slice.tool_name, is_taken);
+                let name = names::fit(&slice.tool_name, |name| tools.contains_key(name) || taken.contains(name));
+                taken.insert(name.clone());
                 slice_tools.push(SliceTool { name, of: deployed.clone(), index });
             }
         }

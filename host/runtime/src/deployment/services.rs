@@ -1,11 +1,13 @@
 //! The part of a deployment that an environment's services make.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use stagehost_sandbox::grants::Secret;
-use stagehost_sandbox::{Binding, Kind};
+use stagehost_sandbox::{Binding, Component, Kind};
 
-use super::components::built_in_entry;
+use super::components::{built_in_entry, built_in_grants};
 use super::library::Library;
 use super::manifest::{ComponentEntry, Draft};
 use crate::project::{CONNECTORS, Connector};
@@ -40,10 +42,10 @@ impl Draft {
         for service in services {
             let Service { id, plugin, is_offered, live, .. } = service.clone();
             let dropped_in = self.manifest.components.get(&plugin).filter(|entry| entry.kind == Kind::Replica).cloned();
-            let built_in = library.built_ins().iter().find(|(it, _)| it.is_replica && it.name == plugin);
+            let built_in = library.built_in(&plugin).filter(|(it, _)| it.is_replica);
             let mut entry = match (dropped_in, built_in) {
                 (Some(entry), _) => entry,
-                (None, Some(built_in)) => built_in_entry(built_in, connectors, library)?,
+                (None, Some(built_in)) => built_in_entry(built_in, built_in_grants(built_in.0, connectors)?, library)?,
                 (None, None) => {
                     self.report_missing(service, library)?;
                     continue;
@@ -72,6 +74,14 @@ impl Draft {
             self.manifest.components.insert(key, ComponentEntry { service, ..entry });
         }
         Ok(())
+    }
+
+    /// The built-in replicas that would have to be compiled in order to seed `services`.
+    pub(crate) fn uncompiled_replicas(&self, services: &[Service], library: &Library) -> Vec<Arc<Component>> {
+        let to_seed = services.iter().filter(|service| service.seed.is_some());
+        let built_ins = to_seed.filter_map(|service| library.built_in(&service.plugin)).map(|(_, code)| code);
+        let is_used = |code: &Component| self.manifest.components.values().any(|entry| entry.code == code.digest);
+        built_ins.filter(|code| is_used(code) && !library.sandbox.has_compiled(code)).cloned().collect()
     }
 
     fn report_missing(&mut self, service: &Service, library: &Library) -> Result<()> {

@@ -9,6 +9,7 @@ use stagehost_process::{Problem, Severity};
 use stagehost_sandbox::servers::{Launch, Server};
 use stagehost_store::{Digest, encode};
 
+use super::upcoming::Stage;
 use super::{Deployed, Host, Local};
 use crate::conditions::Conditions;
 use crate::deployment::Draft;
@@ -114,7 +115,12 @@ impl Host {
         let (earlier, library) = (environment.manifest()?, &environment.shared.library);
         let mut draft = Draft::of(project, (&services, is_new), &earlier, library, &self.servers())?;
         cap(&mut draft);
-        environment.activate(&mut draft, &services)?;
+        let replicas = (is_new && deployed.may_put_off).then(|| draft.uncompiled_replicas(&services, library));
+        let stage = match replicas.filter(|replicas| !replicas.is_empty()) {
+            Some(replicas) => Stage::Compiling(environment.preview(draft.manifest.clone())?, replicas),
+            None => environment.activate(&mut draft, &services).map(|()| Stage::Stored)?,
+        };
+        environment.shared.upcoming.reach(stage);
         deployed.problems = draft.problems.into_iter().chain(unapplied).collect();
         let errors = deployed.problems.iter().filter(|problem| problem.severity == Severity::Error);
         *environment.shared.faults.lock() = errors.map(|it| format!("{}:{}", it.file, it.line)).collect();

@@ -108,6 +108,11 @@ impl Hosting {
         self.host_of(tenant.map(|name| self.account(name)).transpose()?.as_ref(), environment)
     }
 
+    /// The same, as soon as it can list its tools: see [`Environment::is_deployed`].
+    pub fn early_host(&self, tenant: Option<&str>, environment: &str) -> Result<Arc<Host>> {
+        self.load_host(tenant.map(|name| self.account(name)).transpose()?.as_ref(), environment, true)
+    }
+
     pub fn environment(&self, tenant: Option<&str>, name: &str) -> Result<Arc<Environment>> {
         Ok(self.host(tenant, name)?.environment().clone())
     }
@@ -157,10 +162,16 @@ impl Hosting {
     }
 
     fn host_of(&self, account: Option<&Arc<Account>>, environment: &str) -> Result<Arc<Host>> {
+        let host = self.load_host(account, environment, false)?;
+        host.environment().await_deployment().map(|()| host)
+    }
+
+    fn load_host(&self, account: Option<&Arc<Account>>, environment: &str, is_early: bool) -> Result<Arc<Host>> {
         let key = (account.map(|account| account.id.clone()), environment.trim().to_lowercase());
         let load = || {
             let host = match account {
                 Some(account) => Host::of_a_tenant(account, environment)?,
+                None if is_early => Host::open_early(self.installation(), &self.control.root, environment)?,
                 None => Host::open(self.installation(), &self.control.root, None, environment)?,
             };
             self.origin.get().into_iter().for_each(|origin| host.environment().serve_at(origin.clone()));

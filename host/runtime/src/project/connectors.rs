@@ -7,12 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stagehost_process::Problem;
 use stagehost_sandbox::grants::{Grants, Policy};
-use stagehost_store::Digest;
 
-use super::text::{parse_toml, parse_yaml, read_bytes, read_json, read_text};
+use super::Wasm;
+use super::text::{parse_toml, parse_yaml, read_json, read_text};
 
 pub(crate) const CONNECTORS: &str = "connectors";
-const MAX_COMPONENT_BYTES: u64 = 128 << 20;
 const LONGEST_NAME: usize = 100;
 
 /// The endings of a connector's files, in the order of `Files`.
@@ -33,7 +32,7 @@ pub(crate) enum Connector {
 pub(crate) struct DropIn {
     /// From the project.
     pub file: String,
-    pub wasm: Option<Vec<u8>>,
+    pub wasm: Option<Wasm>,
     pub grants: Option<Grants>,
     pub has_policy_file: bool,
 }
@@ -101,24 +100,9 @@ fn read_connector(root: &Path, name: &str, files: Files, problems: &mut Vec<Prob
     let has_policy_file = own.is_none() && policy.is_some();
     let grants = own.or(policy).map_or(Ok(Grants::default()), |file| parse_grants(&file, &text_of(&file)?));
     let grants = grants.map_err(|problem| problems.push(problem)).ok();
-    let wasm = read_pinned(root, &file, pin.as_deref()).map_err(|problem| problems.push(problem)).ok();
+    let pin = pin.map_or(Ok(None), |file| read_pin(root, &file).map(|pin| pin.map(|pin| (file, pin))));
+    let wasm = pin.map_err(|problem| problems.push(problem)).ok().map(|pin| Wasm::File { root: root.to_owned(), pin });
     Some(Connector::DropIn(DropIn { file, wasm, grants, has_policy_file }))
-}
-
-fn read_pinned(root: &Path, file: &str, pin_file: Option<&str>) -> Result<Vec<u8>, Problem> {
-    let gone = || Problem::error(file, 1, "it cannot be opened", "If it is a link, mend or remove it.");
-    let wasm = read_bytes(root, file, MAX_COMPONENT_BYTES)?.ok_or_else(gone)?;
-    let Some(pin_file) = pin_file else { return Ok(wasm) };
-    let digest = format!("sha256:{}", Digest::of(&wasm));
-    match read_pin(root, pin_file)?.filter(|pin| !pin.digest.trim().eq_ignore_ascii_case(&digest)) {
-        None => Ok(wasm),
-        Some(pin) => Err(Problem::error(
-            file,
-            1,
-            format!("its digest is {digest}, but it is pinned to {}", pin.digest),
-            format!("If you trust this file, add it with `stagehost connector add`, or delete {pin_file}."),
-        )),
-    }
 }
 
 pub(crate) fn read_pin(root: &Path, file: &str) -> Result<Option<Pin>, Problem> {

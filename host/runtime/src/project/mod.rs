@@ -6,6 +6,7 @@ mod servers;
 mod settings;
 mod skills;
 mod text;
+mod wasm;
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -20,6 +21,7 @@ pub(crate) use settings::{Gate, ServerSettings, Settings};
 pub(crate) use skills::Source;
 pub use text::decode_text;
 pub(crate) use text::{line_at, parse_toml, read_bytes, read_text};
+pub(crate) use wasm::Wasm;
 
 use settings::{DOTENV, LEGACY_SETTINGS, ROLES, SETTINGS};
 

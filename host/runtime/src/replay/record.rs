@@ -64,7 +64,7 @@ pub fn record(host: &Host, extent: &Extent, out: &mut dyn Write) -> Result<Recor
     let manifest = deployment(&deployed, view)?.unwrap_or_default();
     let Survey { last, components, origins, mut secrets, folders } = Survey::of(view, after, manifest.clone())?;
 
-    secrets.extend(environment.manifest()?.components.into_values().flat_map(|it| it.grants.secrets.into_keys()));
+    secrets.extend(environment.manifest()?.components.values().flat_map(|it| it.grants.secrets.keys().cloned()));
     let local = environment.shared.local.read().clone();
     let masks = Masks::new(Scrubber::new(&secrets, &local.variables, &local.servers), origins)?;
     let heading = Heading {

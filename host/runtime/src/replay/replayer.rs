@@ -19,7 +19,7 @@ use super::player::Player;
 use super::updating::{Accepting, Update};
 use crate::check::Workbench;
 use crate::deployment::{Draft, Manifest};
-use crate::project::{CONNECTORS, Connector, DropIn, Project, Settings};
+use crate::project::{CONNECTORS, Connector, DropIn, Project, Settings, Wasm};
 use crate::services::Service;
 use crate::{BuiltIn, Error, Result};
 
@@ -122,9 +122,10 @@ impl Replayer {
                 None => (None, false),
             };
             let (file, grants) = (format!("{CONNECTORS}/{name}.wasm"), Some(grants.or(held).unwrap_or_default()));
-            project
-                .connectors
-                .push((name, Connector::DropIn(DropIn { file, wasm: Some(wasm), grants, has_policy_file })));
+            project.connectors.push((
+                name,
+                Connector::DropIn(DropIn { file, wasm: Some(Wasm::Given(wasm)), grants, has_policy_file }),
+            ));
         }
         let (earlier, servers) = (Manifest::default(), servers::Servers::new());
         let draft = Draft::of(project, (services, false), &earlier, &self.bench.shared.library, &servers)?;

@@ -78,8 +78,7 @@ pub(super) fn seeds(host: &Host, manifest: &Manifest, state: &dyn View) -> Resul
     for mut services in names.filter_map(read).filter(|services| unseeded(services) == unseeded(&stored)) {
         let trial = Scratch::new();
         let environment = Environment::new(host.environment().shared.clone(), trial.clone(), Some(BEING_MADE));
-        let manifest = Manifest { skills: Default::default(), ..manifest.clone() };
-        let mut draft = Draft { manifest, has_new_services: true, ..Draft::default() };
+        let mut draft = Draft { manifest: manifest.without_skills(), has_new_services: true, ..Draft::default() };
         if environment.activate(&mut draft, &services).is_ok() && fingerprint(&*trial.view())? == wanted {
             services
                 .iter_mut()

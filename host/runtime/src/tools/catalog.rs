@@ -71,6 +71,9 @@ pub(super) fn list(connection: &Connection, deployment: &Deployment, actor: &Act
 }
 
 pub(crate) fn idle_patterns(connection: &Connection, deployment: &Deployment, actor: &Actor) -> Vec<String> {
+    if connection.selection.typed.is_empty() {
+        return Vec::new();
+    }
     let tools = list(connection, deployment, actor);
     let is_idle = |pattern: &&String| {
         let alone = Selection::new(std::slice::from_ref(*pattern));

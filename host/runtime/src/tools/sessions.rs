@@ -7,7 +7,7 @@ use stagehost_process::{Severity, outcome};
 use super::Request;
 use crate::calls::Given;
 use crate::connection::{TestSession, actor_name};
-use crate::deployment::{Draft, Manifest};
+use crate::deployment::Draft;
 use crate::project::Source;
 use crate::state::keys;
 use crate::{OWNER, Result, refuse};
@@ -58,8 +58,7 @@ pub(super) fn register_skills(request: &mut Request<'_, '_>) -> Result<Value> {
     request.memory.offer_version += 1;
     let skills = request.arguments["skills"].as_array().map_or(&[][..], Vec::as_slice);
     let pushed = outcome::pushed(PUSHED_PROCESS, skills).map_err(Refusal::new)?;
-    let manifest = Manifest { skills: Default::default(), ..request.deployment.manifest.clone() };
-    let mut draft = Draft { manifest, ..Draft::default() };
+    let mut draft = Draft { manifest: request.deployment.manifest.without_skills(), ..Draft::default() };
     let source = Source { name: PUSHED_PROCESS.to_owned(), files: pushed.files };
     let Some(digest) = draft.add_source(source, "pushed", &request.commit.environment.shared.library) else {
         let errors = draft.problems.iter().filter(|problem| problem.severity == Severity::Error);

@@ -75,7 +75,7 @@ pub(super) async fn serve(
     let opening = if id.is_none() { opening_in(&text)? } else { None };
     let (connection, session) = on_a_thread(|| {
         let _permit = opening.as_ref().map(|_| served.hosting.admit(caller.access.tenant())).transpose()?;
-        let connection = Arc::new(served.connect(&acting, id.is_none() && opening.is_none())?);
+        let connection = Arc::new(served.connect_early(&acting, id.is_none() && opening.is_none())?);
         let session = id.as_ref().map(|id| served.sessions.resume(id, &caller, connection.clone())).transpose()?;
         Ok::<_, Failure>((session.as_ref().map_or(connection, |it| it.connection.clone()), session))
     })

@@ -207,14 +207,21 @@ impl Served {
 
     /// Blocks.
     pub(crate) fn connect(&self, acting: &Acting, is_fleeting: bool) -> Result<Connection, Failure> {
-        let environment = self.hosting.environment(acting.tenant.as_deref(), &acting.environment);
-        let environment = environment.map_err(|error| match error {
+        let connection = self.connect_early(acting, is_fleeting)?;
+        connection.home().await_deployment()?;
+        Ok(connection)
+    }
+
+    /// The same for MCP, whose lists need not wait until the environment is deployed.
+    fn connect_early(&self, acting: &Acting, is_fleeting: bool) -> Result<Connection, Failure> {
+        let host = self.hosting.early_host(acting.tenant.as_deref(), &acting.environment);
+        let host = host.map_err(|error| match error {
             // The usual words suggest the names of other environments, and a 404 would mean a lost session.
             Error::Missing(_) => Failure::forbidden(format!("There is no environment \"{}\".", acting.environment)),
             other => other.into(),
         })?;
         let options = ConnectionOptions { actor: Some(acting.actor.clone()), is_fleeting, ..self.offer.clone() };
-        Ok(Connection::new(&environment, &options)?)
+        Ok(Connection::new(host.environment(), &options)?)
     }
 
     /// Ends once the server is stopping.
