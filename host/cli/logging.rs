@@ -7,6 +7,8 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::{output, progress};
+
 /// The target of what a command tells its user, which no level silences.
 pub const TOLD: &str = "command";
 
@@ -31,16 +33,17 @@ pub fn start(format: Format) {
         .with_default(LevelFilter::ERROR)
         .with_target("stagehost", wanted)
         .with_target(TOLD, LevelFilter::INFO)
+        .with_target(progress::TARGET, if progress::is_shown() { LevelFilter::INFO } else { LevelFilter::OFF })
         .with_target(ACCESS_LOG, if logs_calls { wanted } else { LevelFilter::OFF })
         // Its errors quote a child server's URL and answers.
         .with_target("rmcp", LevelFilter::OFF);
     let lines =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+        tracing_subscriber::fmt::layer().with_writer(|| output::Stderr).with_target(false).log_internal_errors(false);
     let lines = match format {
         Format::Text => lines.without_time().boxed(),
         Format::Json => lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
     };
-    tracing_subscriber::registry().with(lines).with(levels).init();
+    tracing_subscriber::registry().with(lines).with(progress::Spans).with(levels).init();
     if format == Format::Json {
         IS_JSON.store(true, Ordering::Relaxed);
         std::panic::set_hook(Box::new(|panic| tracing::error!(target: TOLD, "{panic}")));

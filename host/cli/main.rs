@@ -1,32 +1,34 @@
 //! The `stagehost` command. Results go to stdout and all else to stderr.
 
 mod commands;
+mod compiler;
 mod example;
+mod help;
 mod logging;
 mod output;
+mod progress;
 mod project;
 mod sync;
+mod timeout;
+mod variables;
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use stagehost_runtime::Error;
 use stagehost_server::Telemetry;
 
 use commands::{
-    backup, call, check, connector, daemon, demo, deploy, env, init, log, proxy, record, replay, restore, run, secret,
-    serve, tenant, test, token, tools,
+    backup, call, check, completions, connector, daemon, demo, deploy, env, init, log, proxy, record, replay, restore,
+    run, secret, serve, tenant, test, token, tools,
 };
 use output::Answer;
 use project::Options;
 
 /// An MCP server that gates every step of a process, sandboxes connectors and journals every effect.
 #[derive(Parser)]
-#[command(
-    name = "stagehost",
-    version,
-    after_help = "New here? Run `stagehost demo`, and then `stagehost init my-project`."
-)]
+#[command(name = "stagehost", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -85,7 +87,7 @@ enum Command {
     Tenant(tenant::Action),
     /// Store the project as a tenant's deployment
     Deploy(deploy::Arguments),
-    /// Set, list and remove a tenant's secrets
+    /// Set, list and remove the stored secrets of a tenant or of the project
     #[command(subcommand)]
     Secret(secret::Action),
     /// Make, list and revoke tokens
@@ -95,6 +97,8 @@ enum Command {
     Backup(backup::Arguments),
     /// Read a backup into an empty database
     Restore(restore::Arguments),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -106,10 +110,27 @@ impl Command {
             _ => true,
         }
     }
+
+    /// The client that starts it may have the terminal that its stderr goes to.
+    fn is_started_by_a_client(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Proxy(_)) && !std::io::stdin().is_terminal()
+    }
 }
 
 fn main() -> ExitCode {
-    let Cli { command, options, log_format } = Cli::parse();
+    // SAFETY: no thread has been started.
+    #[allow(unsafe_code)]
+    unsafe {
+        variables::forget_the_unfilled();
+    }
+    if let Some(outcome) = compiler::run_if_asked() {
+        return if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    let parsed = Cli::from_arg_matches_mut(&mut help::with_examples(Cli::command()).get_matches());
+    let Cli { command, options, log_format } = parsed.unwrap_or_else(|error| error.exit());
+    if !options.json && log_format == logging::Format::Text && !command.is_started_by_a_client() {
+        progress::start();
+    }
     logging::start(log_format);
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|reactor| {
         let telemetry = Telemetry::start(reactor.handle());
@@ -122,7 +143,6 @@ fn main() -> ExitCode {
     match outcome {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
-        Err(error) if output::is_a_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             match logging::is_json() {
                 true => tracing::error!(target: logging::TOLD, "{error:#}"),
@@ -163,5 +183,6 @@ fn execute(command: Command, options: &Options, reactor: &tokio::runtime::Handle
         Command::Token(action) => token::execute(action, options),
         Command::Backup(arguments) => backup::execute(arguments, options),
         Command::Restore(arguments) => restore::execute(arguments, options),
+        Command::Completions(arguments) => completions::execute(arguments, Cli::command(), options),
     }
 }

@@ -1,25 +1,32 @@
 //! The options that every command takes, and the project that they name.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use serde_json::Value;
 use stagehost_runtime::check::Workbench;
 use stagehost_runtime::hosting::Hosting;
 use stagehost_runtime::replay::Replayer;
 use stagehost_runtime::{BuiltIn, Connection, ConnectionOptions, Environments, Host, Installation, OWNER};
 
-use crate::commands::tenant::COMPILE;
-use crate::output::tell;
+use crate::compiler;
+use crate::output::{Answer, print, tell};
+use crate::progress::Task;
 
 const BUILT_INS: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));
+
+pub const DEFAULT_ENVIRONMENT: &str = "default";
+/// mmc-mcp's name for `STAGEHOST_PROJECT`.
+pub const OLD_PROJECT_VARIABLE: &str = "MCP_PROJECT_ROOT";
 
 /// How long a command waits for retries, and for work that another process has.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Options {
     /// The project's folder
@@ -27,85 +34,80 @@ pub struct Options {
         long,
         global = true,
         value_name = "DIR",
-        default_value = ".",
-        env = "MCP_PROJECT_ROOT",
-        hide_env_values = true
+        default_value_os_t = default_project(),
+        env = "STAGEHOST_PROJECT"
     )]
     pub project: PathBuf,
     /// The environment
-    #[arg(long, global = true, value_name = "NAME", default_value = "default")]
+    #[arg(long, global = true, value_name = "NAME", default_value = DEFAULT_ENVIRONMENT, env = "STAGEHOST_ENV")]
     pub env: String,
     /// The tenant, in place of the project in the folder
     #[arg(long, global = true, value_name = "NAME")]
     pub tenant: Option<String>,
     /// Who calls. Without it you are `owner`, who has every role
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", env = "STAGEHOST_ACTOR")]
     pub actor: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
     /// A PostgreSQL database to keep the state in, in place of .stagehost
     #[arg(long, global = true, value_name = "URL", env = "STAGEHOST_DATABASE", hide_env_values = true)]
-    pub database: Option<String>,
-    #[arg(skip)]
-    installation: OnceLock<Installation>,
+    database: Option<String>,
     #[arg(skip)]
     hosting: OnceLock<Arc<Hosting>>,
 }
 
 impl Options {
+    /// For the default environment of another project, whose state is in its own folder unless there is a `database`.
+    pub fn of(project: &Path, database: Option<&str>) -> Self {
+        let (project, database) = (project.to_owned(), database.map(str::to_owned));
+        Self { project, database, env: DEFAULT_ENVIRONMENT.to_owned(), ..Self::default() }
+    }
+
+    /// Prints the result of a command that has succeeded.
+    pub fn report(&self, for_programs: Value, for_people: impl Display) -> Result<Answer> {
+        if self.json { print(for_programs) } else { print(for_people) }?;
+        Ok(Answer::Yes)
+    }
+
+    /// The same for a list, which has a line for each item.
+    pub fn list(&self, all: Value, lines: impl Iterator<Item = String>, if_empty: &str) -> Result<Answer> {
+        let lines = Vec::from_iter(lines);
+        if lines.is_empty() && !self.json {
+            tell(if_empty);
+            return Ok(Answer::Yes);
+        }
+        self.report(all, lines.join("\n"))
+    }
+
     /// Deploys the project, and reports what is wrong with it.
     pub fn open(&self) -> Result<Arc<Host>> {
-        self.open_at(&self.project)
+        self.open_environment(&self.env)
     }
 
-    pub fn open_at(&self, root: &Path) -> Result<Arc<Host>> {
-        self.open_environment(root, &self.env)
-    }
-
-    pub fn open_environment(&self, root: &Path, name: &str) -> Result<Arc<Host>> {
-        let host = match root == self.project {
-            true => self.hosting()?.host(self.tenant.as_deref(), name)?,
-            false => Host::open(&self.installation_at(root)?, root, None, name)?,
-        };
+    pub fn open_environment(&self, name: &str) -> Result<Arc<Host>> {
+        let host = self.hosting()?.host(self.tenant.as_deref(), name)?;
         host.problems().iter().for_each(tell);
         Ok(host)
     }
 
-    pub fn replayer_at(&self, root: &Path) -> Result<Replayer> {
-        Ok(Replayer::new(root, BUILT_INS, tokio::runtime::Handle::current())?)
+    pub fn replayer(&self) -> Result<Replayer> {
+        Ok(Replayer::new(&self.project, BUILT_INS, tokio::runtime::Handle::current())?)
     }
 
     pub fn environments(&self) -> Result<Environments> {
         Ok(self.hosting()?.environments(self.tenant.as_deref())?)
     }
 
+    /// The same one each time, so that a process has one pool and one scheduler.
     pub fn hosting(&self) -> Result<&Arc<Hosting>> {
         if let Some(hosting) = self.hosting.get() {
             return Ok(hosting);
         }
-        // This is the running program even after an upgrade has replaced its file.
-        let itself = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
-        let compiler = (itself.map_or_else(std::env::current_exe, Ok)?, COMPILE);
-        let opened = Hosting::open(&self.installation()?, &self.project, compiler);
+        let reactor = tokio::runtime::Handle::current();
+        let installation = Installation::open(&self.project, self.database(), BUILT_INS, reactor)?;
+        let opened = Hosting::open(&installation, &self.project, compiler::command()?);
         Ok(self.hosting.get_or_init(|| opened))
-    }
-
-    /// The same one each time, so that a process has one pool and one scheduler.
-    pub fn installation(&self) -> Result<Installation> {
-        if let Some(installation) = self.installation.get() {
-            return Ok(installation.clone());
-        }
-        let opened = Installation::open(&self.project, self.database(), BUILT_INS, tokio::runtime::Handle::current())?;
-        Ok(self.installation.get_or_init(|| opened).clone())
-    }
-
-    /// Any folder but the project's is a scratch one, which keeps its own state whatever --database says.
-    pub fn installation_at(&self, root: &Path) -> Result<Installation> {
-        if root == self.project {
-            return self.installation();
-        }
-        Ok(Installation::open(root, None, BUILT_INS, tokio::runtime::Handle::current())?)
     }
 
     pub fn database(&self) -> Option<&str> {
@@ -113,7 +115,6 @@ impl Options {
     }
 
     pub fn workbench(&self) -> Result<Workbench> {
-        anyhow::ensure!(self.tenant.is_none(), "this command reads a project's folder. Leave out --tenant.");
         Ok(Workbench::new(&self.project, BUILT_INS, tokio::runtime::Handle::current())?)
     }
 
@@ -130,11 +131,15 @@ impl Options {
     }
 }
 
+fn default_project() -> PathBuf {
+    std::env::var_os(OLD_PROJECT_VARIABLE).unwrap_or_else(|| ".".into()).into()
+}
+
 /// Lets the automation of a run finish, or says that it has not.
 pub fn finish_automation(host: &Host, run: Option<&str>) -> Result<()> {
-    if let Some(run) = run
-        && !host.environment().finish_automation(run, PATIENCE)?
-    {
+    let Some(run) = run else { return Ok(()) };
+    let _task = Task::begin(format_args!("Finishing the automation of run {run}"));
+    if !host.environment().finish_automation(run, PATIENCE)? {
         tell(format_args!(
             "Run {run} still has automation pending. It goes on under `stagehost serve`, or with the next call."
         ));

@@ -1,10 +1,10 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 use stagehost_runtime::{Key, Sort};
 
-use crate::output::{Answer, print, write_whole};
+use crate::output::{Answer, is_stdout, write_whole};
 use crate::project::Options;
 
 #[derive(clap::Args)]
@@ -15,18 +15,16 @@ pub struct Arguments {
 }
 
 pub fn execute(Arguments { output }: Arguments, options: &Options) -> Result<Answer> {
-    let (installation, mut stores) = (options.installation()?, Vec::new());
+    let (installation, mut stores) = (options.hosting()?.installation(), Vec::new());
     write_whole(&output, |out| Ok(installation.back_up(out).map(|written| stores = written)?))?;
     let (environments, snapshots) = count(&stores);
-    if output == Path::new("-") {
+    if is_stdout(&output) {
         return Ok(Answer::Yes);
     }
-    if options.json {
-        print(json!({ "file": output.to_string_lossy(), "environments": environments, "snapshots": snapshots }))?;
-    } else {
-        print(format_args!("Wrote {}. Environments: {environments}. Snapshots: {snapshots}.", output.display()))?;
-    }
-    Ok(Answer::Yes)
+    options.report(
+        json!({ "file": output.to_string_lossy(), "environments": environments, "snapshots": snapshots }),
+        format_args!("Wrote {}. Environments: {environments}. Snapshots: {snapshots}.", output.display()),
+    )
 }
 
 /// How many are environments, and how many snapshots.

@@ -5,11 +5,10 @@ use serde_json::{Value, json};
 use stagehost_runtime::{Connection, ConnectionOptions, Exchange, decode_text};
 use stagehost_server::MAX_MESSAGE_BYTES;
 
-use crate::output::{Answer, one_line, print, print_json, tell};
+use crate::output::{Answer, one_line, print, tell};
 use crate::project::{Options, finish_automation};
 
 #[derive(clap::Args)]
-#[command(after_help = r#"Example: stagehost call get-run '{"sessionId": "first"}'"#)]
 pub struct Arguments {
     /// A name from `stagehost tools`
     tool: String,
@@ -35,8 +34,9 @@ pub fn execute(call: &Arguments, options: &Options) -> Result<Answer> {
     let finished = finish_automation(&host, connection.following().as_deref());
     host.stop(crate::commands::serve::GRACE);
     match &reply.body {
-        Value::String(text) if !options.json && answered.structured().is_none() => print(text)?,
-        body => print_json(body, options.json)?,
+        body if options.json => print(body)?,
+        Value::String(text) if answered.structured().is_none() => print(text)?,
+        body => print(format_args!("{body:#}"))?,
     }
     finished?;
     // The reply is from before the automation that it set off.

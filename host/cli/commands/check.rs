@@ -2,7 +2,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use stagehost_runtime::check::Checked;
 
-use crate::output::{Answer, print, print_json, tell};
+use crate::output::{Answer, count, print, tell};
 use crate::project::Options;
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
             });
             answer["graphs"] = drawn.collect();
         }
-        print_json(&answer, true)?;
+        print(answer)?;
     } else {
         let findings = report.findings.iter().map(|finding| finding.problem.to_string());
         let summary = format!("{} in {}.", count(report.findings.len(), "finding"), count(graphs.len(), "process"));
@@ -39,12 +39,4 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
         }
     }
     Ok(if report.findings.is_empty() { Answer::Yes } else { Answer::No })
-}
-
-pub(super) fn count(number: usize, noun: &str) -> String {
-    match (number, noun.ends_with('s')) {
-        (1, _) => format!("1 {noun}"),
-        (_, true) => format!("{number} {noun}es"),
-        (_, false) => format!("{number} {noun}s"),
-    }
 }

@@ -1,4 +1,3 @@
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -21,10 +20,11 @@ const LINES_OF_A_DIVERGENCE: usize = 4;
 /// Makes real calls on the example project, in a folder that is removed afterwards.
 pub fn execute(options: &Options) -> Result<Answer> {
     let folder = tempfile::tempdir()?;
-    let say = |text: &str| if options.json { Ok(()) } else { print(text) };
+    let say = |text: &str| narrate(options, text);
     say("ship-a-change, on replicas of GitHub and Jira:  propose > open-pull-request > review > merge > close-ticket")?;
     example::write_shipping(folder.path())?;
-    let host = options.open_at(folder.path())?;
+    let project = Options::of(folder.path(), None);
+    let host = project.open()?;
     let mut demo = Demo { seen: host.environment().head()?, host, options };
 
     say("\n1. Rehearse")?;
@@ -34,20 +34,23 @@ pub fn execute(options: &Options) -> Result<Answer> {
     let entries = record(&demo.host, &Extent::default(), &mut recording)?.entries;
     say(&format!("\n2. Record   {entries} entries, the refusals too, in {RECORDING}"))?;
 
-    let replay =
-        |root: &Path| -> Result<Verdict> { Ok(options.replayer_at(root)?.replay(RECORDING, &mut &recording[..])?) };
-    if let Some(divergence) = replay(folder.path())?.divergence {
+    let replay = || -> Result<Verdict> { Ok(project.replayer()?.replay(RECORDING, &mut &recording[..])?) };
+    if let Some(divergence) = replay()?.divergence {
         anyhow::bail!("{UNPLANNED}: {divergence}");
     }
     say("3. Replay   with no network, secret or model: no divergence")?;
 
     let review = folder.path().join(REVIEW);
     std::fs::write(&review, std::fs::read_to_string(&review)?.replace(FOUR_EYES, ""))?;
-    let divergence = replay(folder.path())?.divergence.context(UNPLANNED)?.to_string();
+    let divergence = replay()?.divergence.context(UNPLANNED)?.to_string();
     say(&format!("4. Someone deletes `{FOUR_EYES}` from the review step. Replay catches it:\n"))?;
     divergence.lines().take(LINES_OF_A_DIVERGENCE).try_for_each(|line| say(&format!("   {line}")))?;
     say("\nTo try it yourself: stagehost init my-project")?;
     Ok(Answer::Yes)
+}
+
+fn narrate(options: &Options, text: &str) -> Result<()> {
+    if options.json { Ok(()) } else { Ok(print(text)?) }
 }
 
 struct Demo<'a> {
@@ -90,7 +93,7 @@ impl Demo<'_> {
         let run = self.host.environment().show_run(RUN)?;
         let [run, ticket, status] =
             [&run["status"], &ticket, &issue["fields"]["status"]["name"]].map(|it| it.as_str().unwrap_or_default());
-        self.say(&format!("   The run is {run}, and {ticket} is {status}."))
+        narrate(self.options, &format!("   The run is {run}, and {ticket} is {status}."))
     }
 
     /// Gives the new commit.
@@ -107,10 +110,6 @@ impl Demo<'_> {
         Ok(github("github_get_ref", json!({ "ref": "heads/fix" }))?["object"]["sha"].take())
     }
 
-    fn say(&self, text: &str) -> Result<()> {
-        if self.options.json { Ok(()) } else { Ok(print(text)?) }
-    }
-
     fn quietly(&mut self, actor: &str, call: Call) -> Result<Value> {
         Ok(self.call(actor, call, true)?.0)
     }
@@ -119,12 +118,12 @@ impl Demo<'_> {
     fn step(&mut self, actor: &str, does: &str, call: Call, is_allowed: bool) -> Result<Value> {
         let tool = call.0;
         let (result, entries) = self.call(actor, call, is_allowed)?;
-        self.say(&format!("   {actor:<8}  {does}"))?;
+        narrate(self.options, &format!("   {actor:<8}  {does}"))?;
         for entry in entries {
             match entry.result["error"].as_str() {
-                Some(why) => self.say(&format!("             REFUSED  {why}"))?,
+                Some(why) => narrate(self.options, &format!("             REFUSED  {why}"))?,
                 None if entry.tool == tool => {}
-                None => self.say(&format!("   host      runs {} in the sandbox", entry.tool))?,
+                None => narrate(self.options, &format!("   host      runs {} in the sandbox", entry.tool))?,
             }
         }
         Ok(result)

@@ -3,13 +3,13 @@ use serde_json::json;
 use stagehost_runtime::hosting::{Bundle, Deployed, Release};
 use stagehost_runtime::timestamp;
 
-use crate::output::{Answer, one_line, print, tell};
+use crate::output::{Answer, one_line, tell};
+use crate::progress::Task;
 use crate::project::Options;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: stagehost deploy --tenant acme")]
 pub struct Arguments {
-    /// The folder to deploy, if it is not the project's, where SQLite keeps the tenants
+    /// The folder to deploy. By default the project's, which is also where SQLite keeps the tenants
     #[arg(value_name = "DIR", conflicts_with_all = ["history", "rollback"])]
     folder: Option<std::path::PathBuf>,
     /// List the releases that are kept, and deploy nothing
@@ -22,15 +22,13 @@ pub struct Arguments {
 
 pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     let without = "name a tenant with --tenant. The project's own environments follow its folder with no deploy";
-    let (tenant, hosting) = (options.tenant.as_deref().context(without)?, options.hosting()?);
+    let tenant = options.tenant.as_deref().context(without)?;
     if arguments.history {
-        let releases = hosting.releases(tenant)?;
-        match options.json {
-            true => print(json!(releases))?,
-            false => releases.iter().try_for_each(|release| print(describe(release)))?,
-        }
-        return Ok(Answer::Yes);
+        let releases = options.hosting()?.releases(tenant)?;
+        return options.list(json!(releases), releases.iter().map(describe), "Nothing has been deployed yet.");
     }
+    let task = Task::begin(format_args!("Deploying to {tenant}"));
+    let hosting = options.hosting()?;
     let release = match arguments.rollback {
         Some(to) => hosting.roll_back(tenant, to, options.actor())?,
         None => {
@@ -44,8 +42,8 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
             release
         }
     };
-    print(if options.json { json!(release).to_string() } else { describe(&release) })?;
-    Ok(Answer::Yes)
+    drop(task);
+    options.report(json!(release), describe(&release))
 }
 
 fn describe(Release { number, digest, at, by, files, bytes, rollback_to }: &Release) -> String {

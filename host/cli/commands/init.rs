@@ -1,15 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use crate::example;
-use crate::output::{Answer, print_json, tell};
-use crate::project::Options;
+use crate::output::{Answer, tell};
+use crate::project::{DEFAULT_ENVIRONMENT, Options};
 
 /// A folder with any of these is a project, whose behaviour the example's settings would change.
-const PARTS_OF_A_PROJECT: [&str; 5] =
-    ["stagehost.toml", "config/config.json", "skills", "connectors", "data/roles.json"];
+pub(super) const PARTS_OF_A_PROJECT: [&str; 6] =
+    ["stagehost.toml", "config/config.json", "skills", "connectors", "context", "data/roles.json"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,29 +43,40 @@ pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
             made.join("\n  ")
         ));
     }
-    let program = std::env::current_exe()?;
-    let server = |flags: &[&str]| {
-        let arguments = [&["serve", "--project", &root.to_string_lossy()], flags]
-            .concat()
-            .into_iter()
-            .map(String::from)
-            .collect::<Vec<_>>();
-        json!({ "command": program.to_string_lossy(), "args": arguments })
+    let settings = json!({ "mcpServers": servers(&root, options)? });
+    tell("\nGive each agent the entry of its own actor, in its MCP client's settings:");
+    options.report(settings.clone(), format_args!("{settings:#}"))
+}
+
+/// How a client starts each actor's server, on the environment and the database that this command was given.
+fn servers(root: &Path, options: &Options) -> Result<Map<String, Value>> {
+    let (program, folder) = (std::env::current_exe()?, root.to_string_lossy());
+    let server = |actor: Option<&str>| {
+        let mut arguments = vec!["serve", "--project", &folder];
+        arguments.extend(actor.into_iter().flat_map(|actor| ["--actor", actor]));
+        if options.env != DEFAULT_ENVIRONMENT {
+            arguments.extend(["--env", &options.env]);
+        }
+        let mut server = json!({ "command": program.to_string_lossy(), "args": arguments });
+        // It may hold a password, and other users can see a command's arguments.
+        if let Some(url) = options.database() {
+            server["env"] = json!({ "STAGEHOST_DATABASE": url });
+        }
+        server
     };
+    let actors = Options::of(root, options.database()).open()?.environment().actors()?;
     let mut servers = Map::new();
-    for actor in options.open_at(&root)?.environment().actors()? {
+    for actor in options.actor.clone().map_or(actors, |actor| vec![actor]) {
         // Clients put this in front of each tool's name, and allow those only so much.
         let name: String =
             actor.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' }).take(12).collect();
         let name = (1..)
             .map(|n| if n == 1 { name.clone() } else { format!("{name}{n}") })
             .find(|it| !servers.contains_key(it));
-        servers.insert(name.unwrap_or_default(), server(&["--actor", &actor]));
+        servers.insert(name.unwrap_or_default(), server(Some(&actor)));
     }
     if servers.is_empty() {
-        servers.insert("stagehost".into(), server(&[]));
+        servers.insert("stagehost".into(), server(None));
     }
-    tell("\nGive each agent the entry of its own actor, in its MCP client's settings:");
-    print_json(&json!({ "mcpServers": servers }), options.json)?;
-    Ok(Answer::Yes)
+    Ok(servers)
 }

@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 use stagehost_runtime::{Entry, Filter, timestamp};
 
-use crate::output::{Answer, one_line, print};
+use crate::output::{Answer, one_line, print, reader_has_gone};
 use crate::project::Options;
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
         for entry in &page {
             print(if options.json { json!(entry).to_string() } else { summary(entry) })?;
         }
-        match page.last().filter(|_| page.len() == filter.limit) {
+        match page.last().filter(|_| page.len() == filter.limit && !reader_has_gone()) {
             Some(last) => filter.after = last.seq,
             None => return Ok(Answer::Yes),
         }

@@ -1,6 +1,7 @@
 pub mod backup;
 pub mod call;
 pub mod check;
+pub mod completions;
 pub mod connector;
 pub mod daemon;
 pub mod demo;

@@ -7,13 +7,11 @@ use stagehost_server::{ProxyOptions, Starter, is_on_this_machine, serve_proxy};
 use url::Url;
 
 use super::daemon::{Daemon, Launch};
+use super::init::PARTS_OF_A_PROJECT;
 use super::tools::Offer;
 use crate::output::{Answer, tell};
-use crate::project::Options;
-
-/// Any of these makes a folder a project.
-const SIGNS_OF_A_PROJECT: [&str; 6] =
-    ["stagehost.toml", "config/config.json", "skills", "connectors", "context", ".stagehost"];
+use crate::project::{DEFAULT_ENVIRONMENT, Options};
+use crate::timeout;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,8 +22,8 @@ pub struct Arguments {
     #[arg(long, env = "STAGEHOST_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// How long a request waits for a server that cannot be reached
-    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(0..=3600))]
-    wait: u64,
+    #[arg(long, alias = "wait", value_name = "DURATION", default_value = "20s", value_parser = timeout::at_least::<0>)]
+    connect_timeout: Duration,
     /// Start the project's daemon whenever nothing listens at the URL
     #[arg(long)]
     start: bool,
@@ -45,10 +43,10 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
         tell("The token will cross the network in clear. Use an https URL.");
     }
     let starter = starter(&arguments, &url, options)?;
-    if token.is_none() && (options.env != "default" || options.tenant.is_some()) {
+    if token.is_none() && (options.env != DEFAULT_ENVIRONMENT || options.tenant.is_some()) {
         check_its_own(&url, starter.is_some(), options)?;
     }
-    let proxy = serve_proxy(ProxyOptions { url, token, patience: Duration::from_secs(arguments.wait), starter });
+    let proxy = serve_proxy(ProxyOptions { url, token, patience: arguments.connect_timeout, starter });
     tokio::runtime::Handle::current().block_on(proxy)?;
     Ok(Answer::Yes)
 }
@@ -90,7 +88,7 @@ fn starter(arguments: &Arguments, url: &Url, options: &Options) -> Result<Option
     if arguments.start && !can_start {
         bail!("--start needs a URL on this machine, such as http://127.0.0.1:8000/mcp");
     }
-    let is_a_project = SIGNS_OF_A_PROJECT.iter().any(|sign| options.project.join(sign).exists());
+    let is_a_project = PARTS_OF_A_PROJECT.iter().chain(&[".stagehost"]).any(|part| options.project.join(part).exists());
     if !arguments.start && (arguments.no_start || !can_start || !is_a_project) {
         return Ok(None);
     }

@@ -1,18 +1,17 @@
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde_json::json;
 use stagehost_runtime::replay::{Extent, Recorded, record};
 use stagehost_runtime::{Host, Sort};
 
-use super::replay::counted;
-use crate::output::{Answer, print, tell, write_whole};
+use crate::output::{Answer, count, is_stdout, tell, write_whole};
+use crate::progress::{Measure, Task};
 use crate::project::Options;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: stagehost record -o recordings/refund.jsonl --redact email")]
 pub struct Arguments {
     /// Where to, or - for stdout
     #[arg(short, long, value_name = "FILE")]
@@ -30,36 +29,37 @@ pub fn execute(Arguments { output, from, redact }: Arguments, options: &Options)
     let extent = Extent { from: from.map(|from| start(&from, options)).transpose()? };
     let (mut file, Recorded { entries, notes, .. }) = to_a_temporary_file(&host, &extent)?;
     if !redact.is_empty() {
+        let _task = Task::begin("Masking the recording, and replaying it");
         let mut masked = BufWriter::new(tempfile::tempfile()?);
-        if let Some(divergence) = options.replayer_at(&options.project)?.redact(&file, &redact, &mut masked)? {
+        if let Some(divergence) = options.replayer()?.redact(&file, &redact, &mut masked)? {
             tell(format_args!("Nothing was written, since the masked recording would not replay: {divergence}"));
-            tell("Leave out of --redact what a rule or a look-up depends on.");
+            tell(match divergence.why.contains("even unmasked") {
+                true => "Put back what has changed since, or record from a later point with --from.",
+                false => "Leave out of --redact what a rule or a look-up depends on.",
+            });
             return Ok(Answer::No);
         }
         file = rewound(masked)?;
     }
-    if let Some(folder) = output.parent() {
-        // If it cannot be made, the write says so.
-        let _ = std::fs::create_dir_all(folder);
-    }
     write_whole(&output, |out| Ok(std::io::copy(&mut file, out).map(drop)?))?;
     notes.iter().for_each(tell);
-    match options.json {
-        _ if output == Path::new("-") => {}
-        true => print(json!({ "file": output.to_string_lossy(), "entries": entries, "notes": notes }))?,
-        false => print(format_args!("Recorded {} in {}.", counted(entries), output.display()))?,
+    if is_stdout(&output) {
+        return Ok(Answer::Yes);
     }
-    Ok(Answer::Yes)
+    options.report(
+        json!({ "file": output.to_string_lossy(), "entries": entries, "notes": notes }),
+        format_args!("Recorded {} in {}.", count(entries, "entry"), output.display()),
+    )
 }
 
 /// The file is ready to be read.
 pub fn to_a_temporary_file(host: &Host, extent: &Extent) -> Result<(File, Recorded)> {
     let mut out = BufWriter::new(tempfile::tempfile()?);
-    let recorded = record(host, extent, &mut out)?;
+    let recorded = record(host, extent, &mut Task::measured("Recording", Measure::Bytes).counting(&mut out))?;
     Ok((rewound(out)?, recorded))
 }
 
-fn rewound(mut out: BufWriter<File>) -> Result<File> {
+pub fn rewound(mut out: BufWriter<File>) -> Result<File> {
     out.flush()?;
     out.rewind()?;
     Ok(out.into_inner()?)

@@ -6,6 +6,7 @@ use stagehost_runtime::{Installation, Key};
 
 use super::backup::count;
 use crate::output::{Answer, print};
+use crate::progress::Task;
 use crate::project::Options;
 
 #[derive(clap::Args)]
@@ -18,7 +19,9 @@ pub struct Arguments {
 }
 
 pub fn execute(Arguments { file, resume }: Arguments, options: &Options) -> Result<Answer> {
+    let task = Task::begin(format_args!("Restoring {}", file.display()));
     let restored = Installation::restore(&options.project, options.database(), &file, resume)?;
+    drop(task);
     let ((environments, snapshots), tenants) = (count(&restored.stores), options.hosting()?.tenants()?);
     let owner = |key: &Key| tenants.iter().find(|it| key.tenant.as_ref() == Some(&it.id)).map(|it| &it.name);
     if options.json {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use stagehost_runtime::{Host, Resolution, RunStatus};
 
-use crate::output::{Answer, one_line, print, print_json, tell};
+use crate::output::{Answer, one_line, print, tell};
 use crate::project::{Options, finish_automation};
 
 #[derive(clap::Subcommand)]
@@ -15,7 +15,7 @@ pub enum Action {
         #[arg(long, value_parser = parse_status)]
         status: Option<RunStatus>,
         /// How many runs
-        #[arg(long, default_value_t = 1000)]
+        #[arg(long, value_name = "N", default_value_t = 1000)]
         limit: usize,
     },
     /// Show a run's status, open slices, facts and events
@@ -27,13 +27,13 @@ pub enum Action {
     /// Resume a failed run at the job that failed, or send a call in doubt again
     Retry {
         /// A run's id, or the seq of a call in doubt
-        #[arg(value_parser = trimmed)]
+        #[arg(value_name = "ID|SEQ", value_parser = trimmed)]
         target: String,
     },
     /// End a call in doubt without sending it again. By default, as having taken effect
     Resolve {
         /// The seq of the call, or the id of a run that has just one
-        #[arg(value_parser = trimmed)]
+        #[arg(value_name = "ID|SEQ", value_parser = trimmed)]
         target: String,
         /// What stands for the call's result
         #[arg(long, value_name = "JSON", default_value = "{}", conflicts_with = "failed")]
@@ -116,7 +116,7 @@ fn list(host: &Host, status: Option<RunStatus>, limit: usize, as_json: bool) -> 
 
 fn show(run: &Value, as_json: bool) -> Result<()> {
     if as_json {
-        return Ok(print_json(run, true)?);
+        return Ok(print(run)?);
     }
     let text = |value: &Value| one_line(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), 400);
     print(format_args!("Run {} of {} is {}.", text(&run["sessionId"]), text(&run["process"]), text(&run["status"])))?;

@@ -5,18 +5,23 @@ use serde_json::json;
 use stagehost_runtime::hosting::{KEY_VARIABLE, MAX_SECRET_BYTES};
 use stagehost_runtime::{decode_text, timestamp};
 
-use crate::output::{Answer, print, tell};
+use crate::output::{Answer, tell};
 use crate::project::Options;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Store a secret, encrypted. Its value is read from stdin
-    #[command(after_help = "Example: stagehost secret set API_TOKEN --tenant acme < token.txt")]
-    Set { name: String },
+    Set {
+        /// The variable's name, as in a connector's grants
+        name: String,
+    },
     /// List the secrets' names. No command shows a value
     List,
     /// Remove a secret
-    Remove { name: String },
+    Remove {
+        /// A name from `stagehost secret list`
+        name: String,
+    },
 }
 
 pub fn execute(action: Action, options: &Options) -> Result<Answer> {
@@ -30,21 +35,19 @@ pub fn execute(action: Action, options: &Options) -> Result<Answer> {
                     file.display()
                 ));
             }
-            print(if options.json { json!({ "set": name }).to_string() } else { format!("Set {name}.") })?;
+            options.report(json!({ "set": name }), format_args!("Set {name}."))
         }
-        Action::List if options.json => print(json!(hosting.secrets(tenant)?))?,
         Action::List => {
             let all = hosting.secrets(tenant)?;
             let width = all.iter().map(|secret| secret.name.len()).max().unwrap_or(0);
-            all.iter()
-                .try_for_each(|secret| print(format_args!("{:width$}  set {}", secret.name, timestamp(secret.at))))?;
+            let lines = all.iter().map(|secret| format!("{:width$}  set {}", secret.name, timestamp(secret.at)));
+            options.list(json!(all), lines, "There are no secrets. Store one with `stagehost secret set`.")
         }
         Action::Remove { name } => {
             hosting.remove_secret(tenant, &name)?;
-            print(if options.json { json!({ "removed": name }).to_string() } else { format!("Removed {name}.") })?;
+            options.report(json!({ "removed": name }), format_args!("Removed {name}."))
         }
     }
-    Ok(Answer::Yes)
 }
 
 /// Without the line end that `echo` and editors add.

@@ -1,23 +1,22 @@
 use std::path::PathBuf;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use stagehost_runtime::grants::{Size, Time};
-use stagehost_runtime::hosting::{Hosting, Policy, Quotas, Tenant, Usage, compile_for_a_host};
+use stagehost_runtime::hosting::{Hosting, Policy, Quotas, Tenant, Usage};
 use stagehost_runtime::timestamp;
 
-use crate::output::{Answer, print, print_json};
+use crate::output::Answer;
 use crate::project::Options;
 
-/// What this program is started with in order to compile a tenant's component.
-pub const COMPILE: &[&str] = &["tenant", "compile"];
+const NO_TENANTS: &str = "There are no tenants. Make one with `stagehost tenant create`.";
 
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Make a tenant
     Create {
+        /// What to call it
         name: String,
         #[command(flatten)]
         quotas: QuotaFlags,
@@ -25,25 +24,30 @@ pub enum Action {
     /// List the tenants
     List,
     /// Delete a tenant with its environments, deployments, secrets and tokens
-    Delete { name: String },
+    Delete {
+        /// The tenant
+        name: String,
+    },
     /// Change a tenant's quotas. `default` in place of an amount goes back to the policy's
     Quota {
+        /// The tenant
         name: String,
         #[command(flatten)]
         quotas: QuotaFlags,
     },
-    /// Show what a tenant has used, beside its quotas. Without a name, every tenant
-    Usage { name: Option<String> },
+    /// Show what a tenant has used, beside its quotas
+    Usage {
+        /// The tenant. Without one, every tenant
+        name: Option<String>,
+    },
     /// Show or set the most that tenants may grant their components. With --tenant, that tenant's own
     Policy {
         /// The new policy, as in docs/hosting.md
         file: Option<PathBuf>,
         /// Go back to the installation's policy, or to the built-in one
-        #[arg(long, conflicts_with = "file")]
-        reset: bool,
+        #[arg(long, alias = "reset", conflicts_with = "file")]
+        clear: bool,
     },
-    #[command(hide = true)]
-    Compile { bytes: u64, seconds: u64 },
 }
 
 #[derive(clap::Args)]
@@ -55,7 +59,7 @@ pub struct QuotaFlags {
     #[arg(long, value_name = "N", value_parser = amount::<u64>)]
     concurrency: Option<Amount<u64>>,
     /// Its components' CPU time a minute, as in 30s
-    #[arg(long, value_name = "TIME", value_parser = amount::<Time>)]
+    #[arg(long, value_name = "DURATION", value_parser = amount::<Time>)]
     cpu: Option<Amount<Time>>,
     /// Its running components' memory on each host, as in 512MiB
     #[arg(long, value_name = "SIZE", value_parser = amount::<Size>)]
@@ -73,38 +77,29 @@ pub struct QuotaFlags {
 struct Amount<T>(Option<T>);
 
 pub fn execute(action: Action, options: &Options) -> Result<Answer> {
-    let (hosting, as_json) = (|| options.hosting(), options.json);
+    let (hosting, tenant) = (options.hosting()?, options.tenant.as_deref());
+    let show = |tenant: Tenant| options.report(json!(tenant), describe(&tenant, 0));
     match action {
-        Action::Create { name, quotas } => {
-            let tenant = hosting()?.create_tenant(&name, quotas.over(Quotas::default()))?;
-            print(if as_json { json!(tenant).to_string() } else { describe(&tenant, 0) })?;
-        }
-        Action::Quota { name, quotas } => {
-            let tenant = hosting()?.set_quotas(&name, quotas.over(hosting()?.tenant(&name)?.quotas))?;
-            print(if as_json { json!(tenant).to_string() } else { describe(&tenant, 0) })?;
-        }
-        Action::List if as_json => print(json!(hosting()?.tenants()?))?,
+        Action::Create { name, quotas } => show(hosting.create_tenant(&name, quotas.over(Quotas::default()))?),
+        Action::Quota { name, quotas } => show(hosting.set_quotas(&name, quotas.over(hosting.tenant(&name)?.quotas))?),
         Action::List => {
-            let all = hosting()?.tenants()?;
+            let all = hosting.tenants()?;
             let width = all.iter().map(|tenant| tenant.name.len()).max().unwrap_or(0);
-            all.iter().try_for_each(|tenant| print(describe(tenant, width)))?;
+            options.list(json!(all), all.iter().map(|tenant| describe(tenant, width)), NO_TENANTS)
         }
         Action::Delete { name } => {
-            hosting()?.delete_tenant(&name)?;
-            print(if as_json { json!({ "deleted": name }).to_string() } else { format!("Deleted {name}.") })?;
+            hosting.delete_tenant(&name)?;
+            options.report(json!({ "deleted": name }), format_args!("Deleted {name}."))
         }
-        Action::Usage { name } => show_usage(hosting()?, name.as_deref().or(options.tenant.as_deref()), as_json)?,
-        Action::Policy { file, reset } => {
-            if file.is_some() || reset {
-                hosting()?.set_policy(options.tenant.as_deref(), file.as_deref().map(Policy::read).transpose()?)?;
+        Action::Usage { name } => show_usage(hosting, name.as_deref().or(tenant), options),
+        Action::Policy { file, clear } => {
+            if file.is_some() || clear {
+                hosting.set_policy(tenant, file.as_deref().map(Policy::read).transpose()?)?;
             }
-            print_json(&json!(hosting()?.policy(options.tenant.as_deref())?), as_json)?;
-        }
-        Action::Compile { bytes, seconds } => {
-            compile_for_a_host(Size(bytes), Duration::from_secs(seconds)).context("the component was not compiled")?;
+            let policy = json!(hosting.policy(tenant)?);
+            options.report(policy.clone(), format_args!("{policy:#}"))
         }
     }
-    Ok(Answer::Yes)
 }
 
 fn describe(Tenant { name, created, quotas, deployment, .. }: &Tenant, width: usize) -> String {
@@ -115,31 +110,32 @@ fn describe(Tenant { name, created, quotas, deployment, .. }: &Tenant, width: us
     format!("{name:width$}  made {}; {release}{own}", timestamp(*created))
 }
 
-fn show_usage(hosting: &Hosting, name: Option<&str>, as_json: bool) -> Result<()> {
-    let all: Vec<Usage> = match name {
-        Some(name) => vec![hosting.usage(name)?],
-        None => hosting.tenants()?.iter().map(|tenant| hosting.usage(&tenant.name)).collect::<Result<_, _>>()?,
-    };
-    if as_json {
-        return Ok(print(if name.is_some() { json!(all.first()) } else { json!(all) })?);
+fn show_usage(hosting: &Hosting, name: Option<&str>, options: &Options) -> Result<Answer> {
+    if let Some(name) = name {
+        let usage = hosting.usage(name)?;
+        return options.report(json!(usage), describe_usage(&usage));
     }
-    for Usage { tenant, calls, refused, cpu_seconds, storage_bytes, environments, quotas } in all {
-        print(tenant)?;
-        let rows = [
-            ("calls", format!("{calls}, and {refused} refused"), " a minute"),
-            ("cpu", format!("{cpu_seconds:.3}s"), " a minute"),
-            ("storage", format!("{:.1}MiB", storage_bytes as f64 / f64::from(1 << 20)), ""),
-            ("environments", environments.to_string(), ""),
-            ("concurrency", String::new(), " on each host"),
-            ("memory", String::new(), " on each host"),
-        ];
-        for (quota, used, per) in rows {
-            let amount = Some(json!(quotas)[quota].take()).filter(|amount| !amount.is_null());
-            let limit = amount.map_or("no quota".into(), |amount| format!("quota {}{per}", plain(&amount)));
-            print(format_args!("  {quota:12}  {used:28}  {limit}"))?;
-        }
-    }
-    Ok(())
+    let all: Vec<_> = hosting.tenants()?.iter().map(|tenant| hosting.usage(&tenant.name)).collect::<Result<_, _>>()?;
+    options.list(json!(all), all.iter().map(describe_usage), NO_TENANTS)
+}
+
+fn describe_usage(
+    Usage { tenant, calls, refused, cpu_seconds, storage_bytes, environments, quotas }: &Usage,
+) -> String {
+    let rows = [
+        ("calls", format!("{calls}, and {refused} refused"), " a minute"),
+        ("cpu", format!("{cpu_seconds:.3}s"), " a minute"),
+        ("storage", format!("{:.1}MiB", *storage_bytes as f64 / f64::from(1 << 20)), ""),
+        ("environments", environments.to_string(), ""),
+        ("concurrency", String::new(), " on each host"),
+        ("memory", String::new(), " on each host"),
+    ];
+    let lines = rows.map(|(quota, used, per)| {
+        let amount = Some(json!(quotas)[quota].take()).filter(|amount| !amount.is_null());
+        let limit = amount.map_or("no quota".into(), |amount| format!("quota {}{per}", plain(&amount)));
+        format!("\n  {quota:12}  {used:28}  {limit}")
+    });
+    format!("{tenant}{}", lines.concat())
 }
 
 fn plain(amount: &Value) -> String {

@@ -5,15 +5,14 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use stagehost_runtime::examples::{Outcome, Tested};
 
-use super::check::count;
 use super::replay::junit::{self, Case};
-use crate::output::{Answer, one_line, print, print_json, tell};
+use crate::output::{Answer, count, one_line, print, tell};
+use crate::progress::{Measure, Task};
 use crate::project::Options;
 
 const WIDTH: usize = 600;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples are the YAML files in skills/PROCESS/examples/. docs/checking.md has their format.")]
 pub struct Arguments {
     /// Run only the examples that have one of these in their name or path
     #[arg(value_name = "FILTER")]
@@ -28,20 +27,23 @@ pub struct Arguments {
 
 pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     let (mut cases, mut began) = (Vec::new(), Instant::now());
+    let task = Task::measured("Running the examples", Measure::Items);
     let tested = options.workbench()?.test(&arguments.filters, |outcome| {
         let (seconds, report) =
             (std::mem::replace(&mut began, Instant::now()).elapsed().as_secs_f64(), describe(outcome));
         drop((!options.json).then(|| print(&report)));
+        task.advance(1);
         let (suite, name) = (outcome.process.clone(), outcome.name.clone());
         cases.push(Case { suite, name, seconds, failure: (!outcome.passed).then_some(report), error: None });
     })?;
+    drop(task);
     if let Some(path) = &arguments.junit {
         cases.extend(beside_the_examples(&tested, arguments.every_scenario));
         junit::write(path, "stagehost test", &cases)?;
     }
     let failed = tested.examples.iter().filter(|outcome| !outcome.passed).count();
     if options.json {
-        print_json(&json!(tested), true)?
+        print(json!(tested))?
     } else {
         summarise(&tested, failed)?
     }

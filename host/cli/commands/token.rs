@@ -5,8 +5,8 @@ use serde_json::json;
 use stagehost_runtime::hosting::{Access, Hosting, Token};
 use stagehost_runtime::{Error, OWNER, timestamp};
 
-use crate::output::{Answer, one_line, print, tell};
-use crate::project::Options;
+use crate::output::{Answer, one_line, tell};
+use crate::project::{DEFAULT_ENVIRONMENT, Options};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -19,7 +19,7 @@ pub enum Action {
         #[arg(long, conflicts_with = "tenant_admin")]
         operator: bool,
         /// How long it works, such as 12h or 30d. By default, until it is revoked
-        #[arg(long, visible_alias = "ttl", alias = "expires-in", value_name = "DURATION", allow_hyphen_values = true)]
+        #[arg(long, aliases = ["ttl", "expires-in"], value_name = "DURATION", allow_hyphen_values = true)]
         expires: Option<String>,
         /// What it is for, as `token list` will show it
         #[arg(long, value_name = "TEXT")]
@@ -29,6 +29,7 @@ pub enum Action {
     List,
     /// Make a token stop working, on every host
     Revoke {
+        /// The token, or its id from `stagehost token list`
         #[arg(value_name = "TOKEN|ID")]
         token: String,
     },
@@ -43,29 +44,25 @@ pub fn execute(action: Action, options: &Options) -> Result<Answer> {
                 hosting.create_token(access, label, expires.as_deref().map(Token::expiry_in).transpose()?)?;
             let mut described = json!(token);
             described["token"] = secret.as_str().into();
-            print(if options.json { described.to_string() } else { secret })?;
             warn_of_surprises(hosting, &token.access, options);
+            options.report(described, secret)
         }
         Action::List => {
             let tokens = if tenant.is_some() { hosting.tokens_of(tenant)? } else { hosting.tokens()? };
-            match options.json {
-                true => print(json!(tokens))?,
-                false if tokens.is_empty() => tell("There are no tokens. Make one with `stagehost token create`."),
-                false => tokens.iter().map(summary).try_for_each(print)?,
-            }
+            let if_empty = "There are no tokens. Make one with `stagehost token create`.";
+            options.list(json!(tokens), tokens.iter().map(summary), if_empty)
         }
         Action::Revoke { token } => {
             let tenant = tenant.map(|name| name.trim().to_lowercase());
             let id = hosting.revoke_token(&token, |it| tenant.is_none() || it.tenant() == tenant.as_deref())?.id;
-            print(if options.json { json!({ "revoked": id }).to_string() } else { format!("Revoked {id}.") })?;
+            options.report(json!({ "revoked": id }), format_args!("Revoked {id}."))
         }
     }
-    Ok(Answer::Yes)
 }
 
 /// An option that would not narrow the token is refused, since whoever gave it expects that it does.
 fn access(options: &Options, is_an_admins: bool, is_an_operators: bool) -> Result<Access> {
-    let (tenant, is_narrowed) = (options.tenant.clone(), options.actor.is_some() || options.env != "default");
+    let (tenant, is_narrowed) = (options.tenant.clone(), options.actor.is_some() || options.env != DEFAULT_ENVIRONMENT);
     Ok(match (is_an_admins, is_an_operators) {
         (_, true) if is_narrowed || tenant.is_some() => {
             bail!("an operator's token is for every tenant. Leave out --tenant, --env and --actor.")
@@ -85,7 +82,7 @@ fn warn_of_surprises(hosting: &Arc<Hosting>, access: &Access, options: &Options)
         tell(format_args!("Without --actor this token is {OWNER}, who has every role."));
     }
     let found = || hosting.environments(tenant.as_deref())?.describe(environment);
-    if environment != "default" && matches!(found(), Err(Error::Missing(_))) {
+    if environment != DEFAULT_ENVIRONMENT && matches!(found(), Err(Error::Missing(_))) {
         tell(format_args!("There is no environment \"{environment}\" yet. The token works once there is."));
     }
 }

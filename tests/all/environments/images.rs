@@ -120,7 +120,7 @@ fn a_failed_export_leaves_the_file_that_was_there() {
     let project = Project::new();
     project.write("kept", "earlier");
     refused(&project, "export nothing -o kept", 2, &["no environment"]);
-    refused(&project, "export default -o no/such/folder", 2, &["no/such/folder cannot be written"]);
+    refused(&project, "export default -o kept/under", 2, &["kept/under cannot be written"]);
     assert_eq!(project.read("kept"), "earlier");
     env(&project, "export default -o kept");
     assert_eq!(project.read("kept"), image(&project, "default"));

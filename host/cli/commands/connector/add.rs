@@ -13,14 +13,10 @@ use super::{harmless, list, permissions};
 use crate::output::{Answer, one_line, print, tell};
 use crate::project::Options;
 
-const SLOW_TO_COMPILE_BYTES: usize = 4 << 20;
-
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  stagehost connector add weather.wasm
-  stagehost connector add oci://registry.example.com/acme/weather:1.2 --grant")]
 pub struct Arguments {
     /// A .wasm file, or oci://HOST/REPOSITORY with :TAG or @sha256:DIGEST
+    #[arg(value_name = "FILE|REFERENCE")]
     source: String,
     /// What to call it [default: the name of the file or repository]
     #[arg(long)]
@@ -43,9 +39,6 @@ pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
         bail!("{name} is the name of a built-in connector or a child server. Give another with --name.");
     }
     let asked = usable(asked, arguments.grant)?;
-    if wasm.len() > SLOW_TO_COMPILE_BYTES {
-        tell(format_args!("Compiling {name}, which at {} MiB takes a while the first time.", wasm.len() >> 20));
-    }
     let listing =
         host.inspect(wasm.clone()).map_err(|why| anyhow!("{} cannot be added: {}", arguments.source, harmless(why)))?;
 

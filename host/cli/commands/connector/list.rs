@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use stagehost_runtime::{ConnectorInfo, ConnectorOrigin};
 
 use super::{harmless, permissions};
-use crate::output::{Answer, one_line, print, tell};
+use crate::output::{Answer, one_line, tell};
 use crate::project::Options;
 
 const NO_SANDBOX: &str = "do whatever the server can: it runs outside the sandbox";
@@ -14,12 +14,8 @@ pub fn execute(options: &Options) -> Result<Answer> {
         tell(harmless(error));
     }
     let connectors = host.connectors()?;
-    if options.json {
-        print(connectors.iter().map(to_json).collect::<Value>())?;
-    } else {
-        print(connectors.iter().map(describe).collect::<Vec<_>>().join("\n\n"))?;
-    }
-    Ok(Answer::Yes)
+    options
+        .report(connectors.iter().map(to_json).collect(), Vec::from_iter(connectors.iter().map(describe)).join("\n\n"))
 }
 
 pub fn to_json(connector: &ConnectorInfo) -> Value {

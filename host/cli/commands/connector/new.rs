@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
 use stagehost_runtime::check_connector_name;
 
-use crate::output::{Answer, print};
+use crate::output::Answer;
 use crate::project::Options;
 
 /// The language, path and text of every file that a scaffold has.
@@ -17,7 +17,6 @@ const PLACEHOLDER: &str = "my-connector";
 const RESERVED: [&str; 7] = ["cargo", "clippy", "pyproject", "ruff", "rust-toolchain", "rustfmt", "stagehost"];
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: stagehost connector new weather --lang python")]
 pub struct Arguments {
     /// What to call it
     name: String,
@@ -63,14 +62,11 @@ pub fn execute(Arguments { name, lang, dir }: &Arguments, options: &Options) -> 
     steps.extend(commands.iter().map(ToString::to_string));
     steps.push(format!("stagehost connector add {name}.wasm --grant --project {project}"));
     steps.push(format!(r#"stagehost call greet '{{"name": "Ada"}}' --project {project}"#));
-    if options.json {
-        let folder = folder.to_string_lossy();
-        print(json!({ "name": name, "language": language, "folder": folder, "files": files, "next": steps }))?;
-    } else {
-        let (folder, steps) = (folder.display(), steps.join("\n  "));
-        print(format_args!("Started {name} in {folder}. Its README.md says what is where. Next:\n\n  {steps}"))?;
-    }
-    Ok(Answer::Yes)
+    let folder = folder.to_string_lossy();
+    options.report(
+        json!({ "name": name, "language": language, "folder": folder, "files": files, "next": steps }),
+        format_args!("Started {name} in {folder}. Its README.md says what is where. Next:\n\n  {}", steps.join("\n  ")),
+    )
 }
 
 /// Stricter than the host, because the name goes into source code and commands.

@@ -1,7 +1,6 @@
 //! Pulls a component, and the policy packed with it, from an OCI registry.
 
 use std::io::{Cursor, ErrorKind};
-use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -9,9 +8,12 @@ use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError as Failure, OciErrorCode};
 use oci_client::manifest::{ImageIndexEntry, OciDescriptor};
 use oci_client::{Client, Reference, RegistryOperation};
+use stagehost_server::is_on_this_machine;
+use url::Url;
 
 use super::source::{GrantsFile, MAX_COMPONENT_BYTES, MAX_GRANTS_BYTES, Package};
 use super::{credentials, harmless};
+use crate::progress::{Measure, Task};
 
 /// The CNCF layout's media type, then those of other tools.
 const COMPONENT_TYPES: [&str; 4] = [
@@ -28,6 +30,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 const LONGEST_PULL: Duration = Duration::from_secs(600);
 
 pub fn pull(reference: &Reference) -> Result<Package> {
+    let _task = Task::begin(format_args!("Pulling {reference}"));
     let pulling = async { tokio::time::timeout(LONGEST_PULL, fetch(reference)).await };
     let pulled = tokio::runtime::Handle::current().block_on(pulling);
     let pulled = pulled.unwrap_or_else(|_| Err(anyhow!("it took more than {LONGEST_PULL:?}, which is the limit")));
@@ -77,8 +80,7 @@ fn client(registry: &str) -> Result<Client> {
 }
 
 fn is_loopback(registry: &str) -> bool {
-    let host = registry.split(':').next().unwrap_or_default();
-    host.eq_ignore_ascii_case("localhost") || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
+    Url::parse(&format!("http://{registry}")).is_ok_and(|url| is_on_this_machine(&url))
 }
 
 fn wasm_entry(entries: &[ImageIndexEntry]) -> Option<String> {
@@ -104,8 +106,9 @@ async fn download(client: &Client, reference: &Reference, layer: &OciDescriptor,
     // It cannot grow, so a registry cannot send more than it declared.
     let mut bytes = vec![0; usize::try_from(size)?];
     let mut received = Cursor::new(bytes.as_mut_slice());
+    let task = Task::measured("downloading", Measure::ShareOf(size));
     // By its digest alone, because a descriptor may name URLs on other hosts.
-    client.pull_blob(reference, layer.digest.as_str(), &mut received).await.map_err(explain)?;
+    client.pull_blob(reference, layer.digest.as_str(), task.counting(&mut received)).await.map_err(explain)?;
     if received.position() != size {
         bail!("its layer {} is shorter than its manifest says", layer.media_type);
     }

@@ -4,7 +4,7 @@ use stagehost_runtime::ConnectorOrigin;
 
 use super::harmless;
 use super::installed::Installed;
-use crate::output::{Answer, print};
+use crate::output::Answer;
 use crate::project::Options;
 
 pub fn execute(name: &str, options: &Options) -> Result<Answer> {
@@ -21,10 +21,6 @@ pub fn execute(name: &str, options: &Options) -> Result<Answer> {
     if removed.is_empty() {
         bail!("there is no connector {name}. `stagehost connector list` shows those that there are.");
     }
-    if options.json {
-        print(json!({ "name": name, "removed": removed }))?;
-    } else {
-        print(harmless(format_args!("Removed {}. What it stored is kept.", removed.join(", "))))?;
-    }
-    Ok(Answer::Yes)
+    let text = harmless(format_args!("Removed {}. What it stored is kept.", removed.join(", ")));
+    options.report(json!({ "name": name, "removed": removed }), text)
 }

@@ -8,8 +8,8 @@ use stagehost_runtime::grants::Grants;
 use stagehost_runtime::replay::{Extent, Replayer, Verdict};
 
 use crate::commands::record::to_a_temporary_file;
-use crate::commands::replay::counted;
-use crate::output::{print, tell};
+use crate::output::{count, print, tell};
+use crate::progress::Task;
 use crate::project::Options;
 
 /// Says whether the history replays, and reports where it does not.
@@ -17,7 +17,7 @@ pub(super) fn passes(environment: &str, connector: (&str, &[u8], Option<Grants>)
     let name = connector.0;
     let Verdict { entries, divergence, problems, .. } = verify(environment, connector, options)?;
     let Some(divergence) = divergence else {
-        tell(format_args!("The history of {environment} replays on it: {}.", counted(entries)));
+        tell(format_args!("The history of {environment} replays on it: {}.", count(entries, "entry")));
         return Ok(true);
     };
     problems.iter().filter(|it| it.file.contains(name)).for_each(tell);
@@ -34,17 +34,18 @@ fn verify(
     (name, wasm, grants): (&str, &[u8], Option<Grants>),
     options: &Options,
 ) -> Result<Verdict> {
-    let host = options.open_environment(&options.project, environment)?;
+    let host = options.open_environment(environment)?;
     let title = format!("the history of {environment}");
+    let _task = Task::begin(format_args!("Replaying {title}"));
     let replay = |replayer: &Replayer, from| {
         let (file, recorded) = to_a_temporary_file(&host, &Extent { from })?;
         anyhow::Ok((replayer.replay(&title, &mut BufReader::new(file))?, recorded))
     };
-    let candidate = options.replayer_at(&options.project)?.with_connector(name, wasm.to_vec(), grants);
+    let candidate = options.replayer()?.with_connector(name, wasm.to_vec(), grants);
     let (mut verdict, recorded) = replay(&candidate, None)?;
     let Some(divergence) = &mut verdict.divergence else { return Ok(verdict) };
 
-    let installed = replay(&options.replayer_at(&options.project)?, None).ok().and_then(|(it, _)| it.divergence);
+    let installed = replay(&options.replayer()?, None).ok().and_then(|(it, _)| it.divergence);
     if installed.is_none_or(|installed| installed.entry != divergence.entry) {
         return Ok(verdict);
     }

@@ -4,9 +4,12 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::tools::Offer;
-use crate::output::{Answer, print};
+use crate::output::Answer;
 use crate::project::Options;
+use process::Record;
 pub use process::{Daemon, Launch};
+
+const NONE: &str = "No daemon is running.";
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -26,22 +29,19 @@ pub enum Action {
 
 pub fn execute(action: Action, options: &Options) -> Result<Answer> {
     let daemon = Daemon::of(options)?;
-    let (running, answer) = match action {
-        Action::Start { http, offer } => {
-            let launch = Launch::new(&http, &offer, options).only_as(options.actor.as_deref());
-            (Some(daemon.start(&launch)?), Answer::Yes)
-        }
-        Action::Status => daemon.running()?.map_or((None, Answer::No), |running| (Some(running), Answer::Yes)),
-        Action::Stop => daemon.stop().map(|()| (None, Answer::Yes))?,
-    };
     let log = daemon.log();
-    match running {
-        Some(it) if options.json => print(json!({ "running": true, "url": it.url, "pid": it.pid, "log": log }))?,
-        None if options.json => print(json!({ "running": false, "log": log }))?,
-        Some(it) => {
-            print(format_args!("The daemon serves {} as process {}. Its log is {}.", it.url, it.pid, log.display()))?
+    let report_running = |Record { url, pid, .. }| {
+        options.report(
+            json!({ "running": true, "url": url, "pid": pid, "log": log }),
+            format_args!("The daemon serves {url} as process {pid}. Its log is {}.", log.display()),
+        )
+    };
+    let report_gone = |text: &str| options.report(json!({ "running": false, "log": log }), text);
+    match action {
+        Action::Start { http, offer } => {
+            report_running(daemon.start(&Launch::new(&http, &offer, options).only_as(options.actor.as_deref()))?)
         }
-        None => print("No daemon is running.")?,
+        Action::Status => daemon.running()?.map_or_else(|| report_gone(NONE).and(Ok(Answer::No)), report_running),
+        Action::Stop => report_gone(if daemon.stop()? { "The daemon has stopped." } else { NONE }),
     }
-    Ok(answer)
 }

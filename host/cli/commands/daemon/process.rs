@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::commands::tools::Offer;
 use crate::logging;
+use crate::progress::Task;
 use crate::project::Options;
 
 const VERSION: u32 = 1;
@@ -70,7 +71,11 @@ impl Daemon {
         if !options.project.is_dir() {
             bail!("{} is not a folder. Name a project with --project", options.project.display());
         }
-        Ok(Self { project: std::path::absolute(&options.project)?, environment, database: options.database.clone() })
+        Ok(Self {
+            project: std::path::absolute(&options.project)?,
+            environment,
+            database: options.database().map(str::to_owned),
+        })
     }
 
     pub fn log(&self) -> PathBuf {
@@ -105,7 +110,8 @@ impl Daemon {
         drop(fs::rename(self.log(), self.file("log.1")));
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["serve", "--http", &launch.address, "--env", &self.environment]).args(&launch.flags);
-        command.arg("--project").arg(&self.project).current_dir(&self.project).env_remove("STAGEHOST_TOKEN");
+        command.arg("--project").arg(&self.project).current_dir(&self.project);
+        command.env_remove("STAGEHOST_TOKEN").env_remove("STAGEHOST_ACTOR");
         command.envs(self.database.iter().map(|url| ("STAGEHOST_DATABASE", url)));
         command.stdin(alive).stdout(Stdio::null()).stderr(File::options().create(true).append(true).open(self.log())?);
         // So that what ends the terminal's or the client's processes does not end it.
@@ -126,15 +132,17 @@ impl Daemon {
         self.keep(&record).map(|()| record)
     }
 
-    pub fn stop(&self) -> Result<()> {
+    /// Says whether it was running.
+    pub fn stop(&self) -> Result<bool> {
         if !self.file("alive").exists() {
-            return Ok(());
+            return Ok(false);
         }
         let _turn = self.take_turn()?;
         let running = self.claim()?.is_none().then(|| self.record()).transpose()?;
         // First, so that no proxy takes the stop for a crash.
         drop(fs::remove_file(self.file("json")));
-        let Some(record) = running else { return Ok(()) };
+        let Some(record) = running else { return Ok(false) };
+        let _task = Task::begin("Stopping the daemon");
         let deadline = Instant::now() + STOP_TIME;
         terminate(record.pid)?;
         while self.claim()?.is_none() {
@@ -149,10 +157,11 @@ impl Daemon {
             }
             std::thread::sleep(POLL_INTERVAL);
         }
-        Ok(())
+        Ok(true)
     }
 
     fn wait_for_url(&self, child: &mut Child) -> Result<String> {
+        let _task = Task::begin("Starting the daemon");
         let deadline = Instant::now() + START_TIME;
         loop {
             let has_ended = child.try_wait()?.is_some();

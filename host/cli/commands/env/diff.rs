@@ -5,11 +5,14 @@ use serde_json::{Value, json};
 use stagehost_runtime::{Change, Difference, Environments};
 
 use crate::output::{Answer, one_line, print, tell};
+use crate::progress::Task;
 
 const WIDTH: usize = 200;
 
 pub fn execute(all: &Environments, (one, other): (&str, &str), as_json: bool) -> Result<Answer> {
+    let task = Task::begin(format_args!("Comparing {one} and {other}"));
     let found = all.difference((one, other), 0..usize::MAX, true)?;
+    drop(task);
     let Difference { differ, summary, git_objects, changes } = &found;
     if as_json {
         print(json!(found))?;

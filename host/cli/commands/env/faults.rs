@@ -9,6 +9,7 @@ use crate::project::Options;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The environment
     #[arg(value_name = "ENV")]
     environment: String,
     /// A TOML file of [[faults]], which replaces the rules. Without it they are shown
@@ -20,7 +21,7 @@ pub struct Arguments {
 
 pub fn execute(Arguments { environment, file, clear }: Arguments, options: &Options) -> Result<Answer> {
     let new = file.as_deref().map(Faults::read).transpose()?.or(clear.then(Faults::default));
-    let host = options.open_environment(&options.project, &environment)?;
+    let host = options.open_environment(&environment)?;
     if let Some(new) = new {
         host.environment().set_faults(options.actor(), new)?.iter().for_each(tell);
     }

@@ -2,14 +2,15 @@ use anyhow::Result;
 use serde_json::json;
 use stagehost_runtime::Keep;
 
-use crate::output::{Answer, print, tell};
+use crate::output::{Answer, tell};
 use crate::project::Options;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("extent").required(true))]
 pub struct Arguments {
+    /// The environment
     #[arg(value_name = "ENV")]
-    environment: String,
+    pub environment: String,
     /// Remove the entries that are older than this, such as 30d
     #[arg(long, value_name = "DURATION", group = "extent")]
     older_than: Option<String>,
@@ -28,12 +29,11 @@ pub fn execute(Arguments { environment, older_than, keep, through }: Arguments, 
     if let Some(seq) = pruned.stopped_by {
         tell(format_args!("Entry {seq} and all after it stay, since its call was still outside or in doubt."));
     }
-    print(match pruned.through {
-        _ if options.json => json!(pruned).to_string(),
+    let text = match pruned.through {
         Some(seq) => {
             format!("Pruned {environment} through entry {seq}. Entries: {}. Blobs: {}.", pruned.entries, pruned.blobs)
         }
         None => format!("{environment} has nothing to prune."),
-    })?;
-    Ok(Answer::Yes)
+    };
+    options.report(json!(pruned), text)
 }

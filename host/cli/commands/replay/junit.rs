@@ -22,10 +22,6 @@ pub struct Case {
 
 /// The cases of a suite have to be next to one another.
 pub fn write(path: &Path, title: &str, cases: &[Case]) -> Result<()> {
-    if let Some(folder) = path.parent() {
-        // If it cannot be made, the write says so.
-        let _ = std::fs::create_dir_all(folder);
-    }
     write_whole(path, |out| {
         let mut xml = Writer::new_with_indent(&mut *out, ' ', 2);
         xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;

@@ -1,7 +1,7 @@
 pub mod junit;
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Seek, Write};
+use std::io::{BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 use stagehost_runtime::Problem;
 use stagehost_runtime::replay::{Replayer, Verdict};
 
-use crate::output::{Answer, one_line, print, tell, write_whole};
+use super::record::rewound;
+use crate::output::{Answer, count, one_line, print, tell, write_whole};
+use crate::progress::{Measure, Task};
 use crate::project::Options;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: stagehost replay recordings --junit replay.xml")]
 pub struct Arguments {
     /// Recordings, or folders of .jsonl files
     #[arg(required = true, value_name = "FILE")]
@@ -35,12 +36,15 @@ struct Replayed {
 }
 
 pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
-    let (files, replayer) = (recordings(&arguments.files)?, options.replayer_at(&options.project)?);
+    let (files, replayer) = (recordings(&arguments.files)?, options.replayer()?);
+    let bytes = files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+    let task = Task::measured(format_args!("Replaying {}", count(files.len(), "recording")), Measure::ShareOf(bytes));
     let all = side_by_side(&files, |path| {
         let (file, began) = (path.display().to_string(), Instant::now());
-        let verdict = replay(&replayer, (path, &file), arguments.update);
+        let verdict = replay(&replayer, (path, &file), arguments.update, &task);
         Replayed { file, verdict, seconds: began.elapsed().as_secs_f64() }
     });
+    drop(task);
     let verdicts = || all.iter().filter_map(|it| it.verdict.as_ref().ok());
     let mut problems: Vec<_> = verdicts().flat_map(|verdict| &verdict.problems).map(Problem::to_string).collect();
     problems.sort();
@@ -116,18 +120,16 @@ fn side_by_side<T: Send>(files: &[PathBuf], work: impl Fn(&Path) -> T + Sync) ->
     done.into_iter().map(|(_, result)| result).collect()
 }
 
-fn replay(replayer: &Replayer, (path, name): (&Path, &str), is_an_update: bool) -> Result<Verdict> {
+fn replay(replayer: &Replayer, (path, name): (&Path, &str), is_an_update: bool, task: &Task) -> Result<Verdict> {
     let file = File::open(path).with_context(|| format!("{name} cannot be read"))?;
-    let mut input = BufReader::with_capacity(64 << 10, file);
+    let mut input = BufReader::with_capacity(64 << 10, task.counting(file));
     if !is_an_update {
         return Ok(replayer.replay(name, &mut input)?);
     }
     let mut updated = BufWriter::new(tempfile::tempfile()?);
     let verdict = replayer.update(name, &mut input, &mut updated)?;
     if verdict.divergence.is_none() && verdict.changed > 0 {
-        updated.flush()?;
-        updated.rewind()?;
-        write_whole(&path.canonicalize()?, |out| Ok(std::io::copy(updated.get_mut(), out).map(drop)?))?;
+        write_whole(path, |out| Ok(std::io::copy(&mut rewound(updated)?, out).map(drop)?))?;
     }
     Ok(verdict)
 }
@@ -138,8 +140,8 @@ impl Replayed {
             (one_line(&self.file, 500), self.verdict.as_ref().ok()?);
         Some(match divergence {
             Some(divergence) => format!("{file}:{}: {divergence}", divergence.line),
-            None if *changed > 0 => format!("{file}: updated, with {} changed.", counted(*changed)),
-            None => format!("{file}: {} replayed, no divergence.", counted(*entries)),
+            None if *changed > 0 => format!("{file}: updated, with {} changed.", count(changed, "entry")),
+            None => format!("{file}: {} replayed, no divergence.", count(entries, "entry")),
         })
     }
 
@@ -161,8 +163,4 @@ impl Replayed {
             error: self.verdict.as_ref().err().map(|error| format!("{error:#}")),
         }
     }
-}
-
-pub fn counted(entries: u64) -> String {
-    format!("{entries} {}", if entries == 1 { "entry" } else { "entries" })
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use stagehost_server::{Acting, HttpOptions, OAuthOptions};
 
 use crate::project::Options;
+use crate::timeout;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for --http")]
@@ -14,11 +15,11 @@ pub struct HttpArguments {
     #[arg(long, value_name = "URL", env = "STAGEHOST_PUBLIC_URL", value_delimiter = ',')]
     public_url: Vec<String>,
     /// How long a request's headers may take, and its body to get going
-    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=3600))]
-    request_timeout: u64,
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = timeout::at_least::<1>)]
+    request_timeout: Duration,
     /// How long the requests that are under way may hold up the exit
-    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(0..=3600))]
-    drain_timeout: u64,
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = timeout::at_least::<0>)]
+    drain_timeout: Duration,
     /// How many requests and streams one tenant may have open on this host
     #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     max_open_requests: u32,
@@ -66,9 +67,9 @@ impl HttpArguments {
                 actor: options.actor().into(),
             },
             shares_its_database: options.database().is_some(),
-            request_timeout: Duration::from_secs(self.request_timeout),
+            request_timeout: self.request_timeout,
             most_open_requests: self.max_open_requests as usize,
-            drain_timeout: Duration::from_secs(self.drain_timeout),
+            drain_timeout: self.drain_timeout,
         }
     }
 }

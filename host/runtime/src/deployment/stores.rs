@@ -9,7 +9,7 @@ use stagehost_sandbox::{Aftermath, CallStart, Effects, Installed, Outside, Stop,
 
 use super::Deployment;
 use crate::conditions::EPOCH;
-use crate::services::{Seed, tool_of};
+use crate::services::{PREFIX, Seed, tool_of};
 use crate::state::keys;
 use crate::{Environment, OWNER, Result};
 
@@ -57,6 +57,7 @@ impl Environment {
             let fits = aftermath.writes(&*self.store.read()?)?;
             return Ok(fits.map(|_| Readied { aftermath, from, to }).map_err(unmigrated));
         };
+        let _shown = tracing::info_span!(target: "progress", "seeding", service = %name.trim_start_matches(PREFIX));
         let (answer, aftermath) = effects
             .call(&tool_of(&with_room_for_a_seed(&component), "seed", &seed.operation, ToolEffect::Write), &seed.input);
         let fits = aftermath.writes(&*self.store.read()?)?.map_err(ToolError::new);

@@ -1,5 +1,9 @@
 //! The commands: what they print, where they print it, and how they exit.
 
+mod completions;
+mod conventions;
+mod progress;
+
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
