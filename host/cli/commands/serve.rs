@@ -12,6 +12,7 @@ use super::tools::Offer;
 use crate::output::{Answer, tell};
 use crate::project::Options;
 use crate::sync::{Winner, sync};
+use crate::timeout;
 
 /// How long automation that is under way may hold up the exit. Clients kill a server that takes much longer.
 pub const GRACE: Duration = Duration::from_secs(2);
@@ -33,8 +34,8 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "no_sync")]
     force_sync: bool,
     /// How long fetching skills may hold up the start
-    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..=3600))]
-    sync_timeout: u64,
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = timeout::at_least::<1>)]
+    sync_timeout: Duration,
     #[command(flatten)]
     over_http: http::HttpArguments,
 }
@@ -50,7 +51,7 @@ pub fn execute(arguments: Arguments, options: &Options) -> Result<Answer> {
     if arguments.force_sync || (host.syncs_skills() && !arguments.no_sync) {
         let winner = if arguments.force_sync { Winner::Repository } else { Winner::Local };
         host.environment().await_deployment()?;
-        sync(&host, own, winner, Duration::from_secs(arguments.sync_timeout));
+        sync(&host, own, winner, arguments.sync_timeout);
     }
     let mut endings = tokio::task::JoinSet::new();
     if host.environment().is_deployed() {
