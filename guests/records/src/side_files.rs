@@ -9,8 +9,7 @@ const VERSION: u64 = 1;
 
 /// A file's text without a byte order mark, and with plain line ends.
 pub fn read_text(path: &str) -> Result<Option<String>> {
-    let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    Ok(files::read(path)?.map(text))
+    Ok(records_core::read_text(path)?.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
 }
 
 /// The object in a JSON file, which is an empty one if there is no file.

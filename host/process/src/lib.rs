@@ -15,6 +15,7 @@ pub mod outcome;
 mod reading;
 pub mod run;
 mod skill;
+pub mod spelling;
 
 pub use load::{Loaded, Problem, Prompt, Severity, SourceFile, load_folder};
 pub use model::*;

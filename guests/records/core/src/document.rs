@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
+use crate::kinds::KINDS;
 use crate::yaml::{self, Fault};
-use crate::{API_VERSION, Record};
+use crate::{API_VERSION, Record, time};
 
 const OLD_API_VERSION: &str = "processkit.projectious.work/v1";
 
@@ -34,11 +35,39 @@ pub(crate) fn read(path: &str, content: &[u8]) -> Result<Option<Record>, Fault> 
     };
     let above = text[..front.start].lines().count();
     let envelope = yaml::parse(&text[front.clone()]).map_err(|it| Fault { line: it.line + above, ..it })?;
+    if let Some((written, key)) = miscased(&envelope, &["apiVersion"]) {
+        return Err(Fault::new(line_of(written), format!("its key {written} must be written {key}")));
+    }
     if envelope.get("apiVersion").is_none() {
         return Ok(None);
     }
     let record = from_envelope(path, envelope).map_err(|(key, cause)| Fault::new(line_of(key), cause))?;
+    check_spelling(&record).map_err(|(key, cause)| Fault::new(line_of(key), cause))?;
     Ok(Some(Record { body: tidy_body(&text[body..]), source: Some(path.to_owned()), ..record }))
+}
+
+/// Refuses what would leave a record out of its lists, or put it in 1970, without a word.
+fn check_spelling(record: &Record) -> Result<(), (&str, String)> {
+    let key = miscased(&record.metadata, &["created"]).or_else(|| miscased(&record.spec, &["title", "name", "state"]));
+    if let Some((written, key)) = key {
+        return Err((written, format!("its key {written} must be written {key}")));
+    }
+    if let Some(kind) = KINDS.iter().find(|kind| **kind != record.kind && kind.eq_ignore_ascii_case(&record.kind)) {
+        return Err(("kind", format!("its kind must be written {kind}")));
+    }
+    match record.metadata["created"].as_str() {
+        Some(created) if !created.trim().is_empty() && time::parse(created).is_none() => {
+            Err(("created", "metadata.created must be written as 2026-01-31 or 2026-01-31T09:30:00Z".into()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// One of `keys` that the map has only in another letter case: as it is written, and as it should be.
+fn miscased<'a>(map: &'a Value, keys: &[&'static str]) -> Option<(&'a str, &'static str)> {
+    keys.iter().filter(|key| map.get(**key).is_none()).find_map(|key| {
+        Some((map.as_object()?.keys().find(|written| written.eq_ignore_ascii_case(key))?.as_str(), *key))
+    })
 }
 
 /// An error has the key at fault, and the cause.
@@ -99,7 +128,9 @@ fn parts(text: &str) -> Option<Parts> {
     start += lines.next().filter(|line| is_a_fence(line))?.len();
     let end = start + lines.take_while(|line| !is_a_fence(line)).map(str::len).sum::<usize>();
     let body = text[end..].split_inclusive('\n').next().map(|closing| end + closing.len());
-    text[start..end].contains("apiVersion").then_some(Parts { front: start..end, body })
+    let front = &text[start..end];
+    (front.contains("apiVersion") || front.to_ascii_lowercase().contains("apiversion:"))
+        .then_some(Parts { front: start..end, body })
 }
 
 fn tidy_body(written: &str) -> String {

@@ -18,6 +18,12 @@ macro_rules! defaults {
     };
 }
 
+/// Those of our schemas, as records write them.
+#[rustfmt::skip]
+pub(crate) const KINDS: [&str; 17] = [
+    "Actor", "Artifact", "Binding", "Category", "Constraint", "Context", "DecisionRecord", "Discussion", "Gate",
+    "LogEntry", "Migration", "Note", "Role", "RoleSlot", "Scope", "TeamMember", "WorkItem",
+];
 const SCHEMAS: Definitions = defaults!("schemas": "actor" "artifact" "binding" "category" "constraint" "context"
     "decisionrecord" "discussion" "gate" "logentry" "migration" "note" "role" "roleslot" "scope" "team-member" "workitem");
 const MACHINES: Definitions =

@@ -26,6 +26,7 @@ pub use query::Query;
 pub use record::{API_VERSION, Record};
 pub use records::Records;
 pub use search::Ranking;
+pub use settings::read_text;
 pub use signature::{Args, input_schema};
 pub use stagehost_sdk::{Error, Result};
 pub use tool::{Server, Tool, call, list, refusal};

@@ -71,7 +71,7 @@ impl Records {
         }
         let mut newest: BinaryHeap<_> = rows.into_iter().map(|posting| (posting.weight, posting.row)).collect();
         let is_wanted = move |record: &Record| {
-            query.fields.iter().all(|(field, value)| record.texts(field).contains(value))
+            query.fields.iter().all(|(field, value)| record.texts(field).iter().any(|it| is_the_same(field, it, value)))
                 && query.filters.iter().all(|keeps| keeps(record))
         };
         let records = std::iter::from_fn(move || newest.pop().map(|(_, row)| self.index.record(row)));
@@ -86,6 +86,11 @@ impl Records {
         self.index.postings.under(terms::KIND, &mut |_, posting| all.push(posting))?;
         Ok(all)
     }
+}
+
+/// The words of a vocabulary may be typed in any letter case.
+fn is_the_same(field: &str, one: &str, other: &str) -> bool {
+    one == other || (["state", "type", "priority"].contains(&field) && one.eq_ignore_ascii_case(other))
 }
 
 /// `others` are in the order of their rows.

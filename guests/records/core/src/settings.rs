@@ -67,7 +67,7 @@ pub(crate) fn tidy(path: &str) -> String {
 }
 
 /// The text of a file that people edit.
-pub(crate) fn read_text(path: &str) -> Result<Option<String>> {
+pub fn read_text(path: &str) -> Result<Option<String>> {
     let text = files::read(path)?.map(String::from_utf8).transpose();
     text.map_err(|_| Error::new(format!("{path} is not UTF-8. Save it as UTF-8.")))
 }

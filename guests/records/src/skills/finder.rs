@@ -38,7 +38,9 @@ fn skills(category: Option<&str>) -> Result<Vec<Value>> {
     for group in folders(FOLDER)?.filter(|group| category.is_none_or(|wanted| wanted.eq_ignore_ascii_case(group))) {
         for name in folders(&format!("{FOLDER}/{group}"))? {
             let path = format!("{FOLDER}/{group}/{name}/SKILL.md");
-            let Some(page) = read_text(&path)? else { continue };
+            let Some(page) = read_text(&path).transpose() else { continue };
+            let (page, unreadable) =
+                page.map_or_else(|error| (String::new(), Some(error.message)), |page| (page, None));
             let (front, problem) = match split_front_matter(&page).map(|(front, _)| yaml::parse(front)) {
                 Some(Err(fault)) => (Value::Null, Some(format!("line {}: {}", fault.line + 1, fault.cause))),
                 front => (front.and_then(Result::ok).unwrap_or_default(), None),
@@ -49,7 +51,7 @@ fn skills(category: Option<&str>) -> Result<Vec<Value>> {
                 "name": name, "category": group, "description": text(field("description")).trim(),
                 "tags": items(field("tags")), "version": field("version"), "path": path,
             });
-            if let Some(problem) = problem {
+            if let Some(problem) = unreadable.or(problem) {
                 row["problem"] = problem.into();
             }
             rows.push(row);

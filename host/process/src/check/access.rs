@@ -68,7 +68,9 @@ fn check_allowed(checker: &mut Checker<'_>, slice: &Slice, pattern: &str, around
         let message = format!("{pattern} runs only as a job, so no actor can call it, even while this slice is open.");
         checker.find(Fault::UnknownTool, at, message, "Move it from allowed-tools to jobs.");
     }
-    let is_guarded = |tool: &KnownTool| slice.guards.iter().any(|(guarded, _)| tool.matches(&WildMatch::new(guarded)));
+    let is_guarded = |tool: &KnownTool| {
+        slice.guards.iter().any(|(guarded, _)| tool.matches(&WildMatch::new_case_insensitive(guarded)))
+    };
     let open = listed.iter().filter(|tool| !tool.is_gated && !tool.is_a_job && (tool.writes || is_guarded(tool)));
     let open: Vec<&str> = open.map(|tool| tool.names[0].as_str()).collect();
     // A slice that lists every tool means those that are gated.
@@ -147,7 +149,7 @@ fn check_actors(checker: &mut Checker<'_>, slice: &Slice, around: &Surroundings)
 
 impl Surroundings {
     fn matching(&self, pattern: &str) -> impl Iterator<Item = &KnownTool> + use<'_> {
-        let pattern = WildMatch::new(pattern);
+        let pattern = WildMatch::new_case_insensitive(pattern);
         self.tools.iter().filter(move |tool| tool.matches(&pattern))
     }
 

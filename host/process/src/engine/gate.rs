@@ -63,7 +63,7 @@ pub fn unlocks(
     (names, arguments): (&[&str], &Value),
     now: i64,
 ) -> Option<Result<(), Refusal>> {
-    let covers = |pattern: &str| names.iter().any(|name| WildMatch::new(pattern).matches(name));
+    let covers = |pattern: &str| names.iter().any(|name| WildMatch::new_case_insensitive(pattern).matches(name));
     let slice = process.slice(&opening.slice)?;
     let is_open = opening.stage == Stage::Open && !opening.has_expired(now);
     if !is_open || !slice.allowed_tools.iter().any(|pattern| covers(pattern)) {

@@ -68,7 +68,9 @@ fn nanoseconds(text: &str) -> Option<i64> {
 }
 
 fn unit_length(unit: &str) -> Option<i64> {
-    Some(match unit {
+    // A capital M is a month to many.
+    Some(match unit.to_lowercase().as_str() {
+        _ if unit == "M" => return None,
         "ns" => 1,
         "us" | "µs" => 1000,
         "ms" => MILLISECOND,

@@ -76,7 +76,7 @@ fn assemble(name: &str, mut drafts: Vec<Draft<'_>>, unread: &[&str], problems: &
 }
 
 /// The folder of a `SKILL.md` file, with its last `/`.
-fn skill_folder(path: &str) -> Option<&str> {
+pub(crate) fn skill_folder(path: &str) -> Option<&str> {
     let (folder, file) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
     file.eq_ignore_ascii_case("SKILL.md").then_some(folder)
 }

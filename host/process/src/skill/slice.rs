@@ -172,7 +172,7 @@ fn read_tools(reader: &mut Reader<'_, '_>, node: &Node) -> Vec<String> {
 
 fn read_guards(reader: &mut Reader<'_, '_>, node: &Node, allowed: &[String]) -> Vec<(String, Expression)> {
     let entries = reader.map(node, "guards", "{TOOL: args.amount <= 100}").unwrap_or_default();
-    let covers = |pattern: &str, tool: &str| WildMatch::new(pattern).matches(tool);
+    let covers = |pattern: &str, tool: &str| WildMatch::new_case_insensitive(pattern).matches(tool);
     let mut guards = Vec::new();
     for entry in reader.at_most(entries, MOST_NAMES_IN_A_LIST, node.line, "guards") {
         let tool = &entry.key;

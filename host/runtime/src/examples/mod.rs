@@ -112,9 +112,12 @@ impl Workbench {
         for path in settings.skill_files(&self.root) {
             let inside =
                 path.strip_prefix(&folder).unwrap_or(&path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            let [process, FOLDER, .., name] = inside.split('/').collect::<Vec<_>>()[..] else { continue };
+            let [process, examples, .., name] = inside.split('/').collect::<Vec<_>>()[..] else { continue };
+            if !examples.eq_ignore_ascii_case(FOLDER) {
+                continue;
+            }
             // The folder of an ordinary Agent Skill, or of a slice, may have any YAML in it.
-            let is_a_skills = ["", FOLDER].iter().any(|it| folder.join(process).join(it).join("SKILL.md").exists());
+            let is_a_skills = ["", examples].iter().any(|it| has_a_skill_file(&folder.join(process).join(it)));
             if is_a_skills || ![".yaml", ".yml"].iter().any(|ending| name.to_lowercase().ends_with(ending)) {
                 continue;
             }
@@ -130,6 +133,10 @@ impl Workbench {
         }
         (all, problems)
     }
+}
+
+fn has_a_skill_file(folder: &std::path::Path) -> bool {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().any(|it| it.file_name().eq_ignore_ascii_case("SKILL.md"))
 }
 
 fn unreached(process: &Process, skills: &str, reached: &Reached) -> Vec<Unreached> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use stagehost_process::Problem;
+use stagehost_process::spelling::AnySpelling;
 use stagehost_sandbox::grants::Grants;
 
 use super::settings::{DOTENV, LEGACY_SETTINGS, SETTINGS};
@@ -46,7 +47,7 @@ fn granted(root: &Path, built_ins: &[BuiltIn]) -> impl Iterator<Item = PathBuf> 
     let of_built_ins = built_ins.iter().filter_map(|built_in| parse_grants(built_in.name, built_in.grants).ok());
     let of_the_project = connectors::read(root, &mut Vec::new()).into_iter().filter_map(|(_, it)| match it {
         Connector::DropIn(drop_in) => drop_in.grants,
-        Connector::Grants { grants, .. } => serde_json::from_value::<Grants>(grants?).ok(),
+        Connector::Grants { grants, .. } => serde_json::from_value::<AnySpelling<Grants>>(grants?).ok().map(|it| it.0),
     });
     let all = of_built_ins.chain(of_the_project).map(|grants| grants.files);
     let in_use = all.filter(|files| files.required.iter().all(|name| root.join(name).is_dir()));

@@ -1,14 +1,17 @@
 //! `stagehost.toml`, mmc-mcp's `config/config.json`, `data/roles.json` and `.env`.
 
+mod dotenv;
+mod misnamed;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use stagehost_process::Problem;
-use stagehost_sandbox::Variables;
+use stagehost_process::{Problem, Severity};
 
-use super::servers;
 use super::text::{line_at, read_json, read_text, read_toml};
+use super::{CONNECTORS, servers};
+pub(super) use dotenv::read_variables;
 
 pub(super) const SETTINGS: &str = "stagehost.toml";
 pub(super) const LEGACY_SETTINGS: &str = "config/config.json";
@@ -106,10 +109,18 @@ impl Settings {
 
     /// Settings that cannot be read are an error, since the gate is among them. Lesser faults go in `problems`.
     pub(super) fn read(root: &Path, problems: &mut Vec<Problem>) -> Result<Self, Problem> {
+        // Only a name that no component can write stops the project.
+        match misnamed::find(root, SETTINGS) {
+            Some(it) if it.file.eq_ignore_ascii_case(SETTINGS) => {
+                return Err(Problem { severity: Severity::Error, ..it });
+            }
+            other => problems.extend(other),
+        }
         let own: SettingsFile = read_toml(root, SETTINGS)?;
         let legacy: LegacySettingsFile =
             read_json(root, LEGACY_SETTINGS, r#"{"externalServers": [{"name": "slack", "command": "slack-mcp"}]}"#)?;
         let text = read_text(root, SETTINGS)?.unwrap_or_default();
+        own.gate.check(&text)?;
         let listed: Vec<RolesEntry> = read_json(root, ROLES, r#"[{"username": "ann", "roles": ["manager"]}]"#)
             .unwrap_or_else(|problem| {
                 problems.push(problem);
@@ -121,7 +132,8 @@ impl Settings {
             actors.entry(plain(&entry.username)).or_default().extend(entry.roles.iter().map(plain));
         }
         actors.extend(own.actors.iter().map(|(name, entry)| (plain(name), entry.roles.iter().map(plain).collect())));
-        let skills = own.skills.or(legacy.skills_dir).unwrap_or_else(|| "skills".into()).replace('\\', "/");
+        let named_in = own.skills.as_ref().map(|_| SETTINGS).or(legacy.skills_dir.as_ref().map(|_| LEGACY_SETTINGS));
+        let skills = own.skills.or(legacy.skills_dir).unwrap_or_else(|| "skills".into()).trim().replace('\\', "/");
         let skills = skills.trim_start_matches("./").trim_end_matches('/').to_owned();
 
         let mut servers = BTreeMap::new();
@@ -140,31 +152,27 @@ impl Settings {
         };
         let sync =
             own.sync.unwrap_or_else(|| legacy.mmc_github_server.into_iter().flatten().map(in_our_form).collect());
+        let others = [LEGACY_SETTINGS, ROLES, DOTENV, CONNECTORS, &skills, "data", "context"];
+        problems.extend(others.into_iter().filter_map(|name| misnamed::find(root, name)));
+        // A sync makes the folder, and mmc-mcp's settings name the usual one whether or not it is there.
+        if let Some(file) = named_in.filter(|_| sync.is_empty() && skills != "skills" && !root.join(&skills).is_dir()) {
+            let why = format!("there is no folder \"{skills}\", so there are no processes");
+            problems.push(Problem::warning(file, 1, why, "Correct its name, or make it."));
+        }
         Ok(Self { skills, template: own.template, gate: own.gate, actors, servers, sync })
     }
 }
 
-/// A line that cannot be read is reported by its number alone, since it may hold a secret.
-pub(super) fn read_variables(root: &Path, problems: &mut Vec<Problem>) -> Variables {
-    let text = read_text(root, DOTENV).unwrap_or_else(|problem| {
-        problems.push(problem);
-        None
-    });
-    let text = text.unwrap_or_default();
-    let mut variables = Variables::default();
-    for item in dotenvy::from_read_iter(text.as_bytes()) {
-        match item {
-            Ok((name, value)) => drop(variables.of_project.insert(name, value)),
-            Err(error) => {
-                let position = match &error {
-                    dotenvy::Error::LineParse(line, _) => text.find(line.trim()),
-                    _ => None,
-                };
-                let line = line_at(text.as_bytes(), position.unwrap_or(0));
-                let fix = "Write NAME=value, and put a value with spaces or quotes in it between single quotes.";
-                problems.push(Problem::error(DOTENV, line, "this line cannot be read, and is skipped", fix));
-            }
-        }
+impl Gate {
+    /// Refuses a ref such as `main`, which would match nothing and so guard nothing.
+    fn check(&self, settings: &str) -> Result<(), Problem> {
+        let can_match = |pattern: &str| match pattern.split_once(['*', '?']) {
+            Some((start, _)) => start.starts_with("refs/") || "refs/".starts_with(start),
+            None => pattern.starts_with("refs/"),
+        };
+        let Some(short) = self.refs.iter().find(|pattern| !can_match(pattern)) else { return Ok(()) };
+        let position = ['"', '\''].iter().find_map(|quote| settings.find(&format!("{quote}{short}{quote}")));
+        let (line, why) = (line_at(settings.as_bytes(), position.unwrap_or(0)), format!("\"{short}\" matches no ref"));
+        Err(Problem::error(SETTINGS, line, why, "Write its full name, as in refs/heads/main."))
     }
-    variables
 }

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use stagehost_process::Problem;
+use stagehost_process::spelling::AnySpelling;
 
 /// For settings, grants and skill files.
 const MAX_TEXT_BYTES: u64 = 4 << 20;
@@ -63,7 +64,7 @@ pub(super) fn read_toml<T: serde::de::DeserializeOwned + Default>(root: &Path, n
 }
 
 pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(name: &str, text: &str) -> Result<T, Problem> {
-    toml::from_str(text).map_err(|error| {
+    toml::from_str(text).map(|AnySpelling(read)| read).map_err(|error| {
         let line = error.span().map_or(1, |span| line_at(text.as_bytes(), span.start));
         Problem::error(
             name,
@@ -75,11 +76,18 @@ pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(name: &str, text: &str)
 }
 
 pub(super) fn parse_yaml<T: serde::de::DeserializeOwned + Default>(name: &str, text: &str) -> Result<T, Problem> {
-    serde_saphyr::from_str::<Option<T>>(text).map(Option::unwrap_or_default).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line() as usize);
-        let message = error.without_snippet().to_string();
-        Problem::error(name, line.max(1), message.split(" at line ").next().unwrap_or_default(), "Correct that line.")
-    })
+    serde_saphyr::from_str::<Option<AnySpelling<T>>>(text).map(|read| read.map_or_else(T::default, |it| it.0)).map_err(
+        |error| {
+            let line = error.location().map_or(1, |location| location.line() as usize);
+            let message = error.without_snippet().to_string();
+            Problem::error(
+                name,
+                line.max(1),
+                message.split(" at line ").next().unwrap_or_default(),
+                "Correct that line.",
+            )
+        },
+    )
 }
 
 pub(super) fn read_json<T: serde::de::DeserializeOwned + Default>(
@@ -89,6 +97,7 @@ pub(super) fn read_json<T: serde::de::DeserializeOwned + Default>(
 ) -> Result<T, Problem> {
     let Some(text) = read_text(root, name)?.filter(|text| !text.trim().is_empty()) else { return Ok(T::default()) };
     serde_json::from_str(&text)
+        .map(|AnySpelling(read)| read)
         .map_err(|error| Problem::error(name, error.line(), error.to_string(), format!("Write it as {shape}.")))
 }
 

@@ -126,6 +126,11 @@ impl<'a> Reader<'a> {
         if bytes as u64 == MAX_LINE_BYTES {
             return Err(self.wrong(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20), RESTORE));
         }
+        // A line that ends in the middle of a character has been cut, which its check tells.
+        let is_broken = str::from_utf8(&self.text).is_err_and(|error| error.error_len().is_some());
+        if is_broken || self.text.starts_with(b"{\0") {
+            return Err(self.wrong("the text is not UTF-8", "Save the file as UTF-8, or restore it."));
+        }
         self.text.truncate(self.text.trim_ascii_end().len());
         if self.number == 1 && self.text.starts_with(BYTE_ORDER_MARK) {
             self.text.drain(..BYTE_ORDER_MARK.len());

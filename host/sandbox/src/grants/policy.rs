@@ -194,7 +194,8 @@ impl TryFrom<WrittenStorage> for Storage {
         if access.is_empty() || has("read") + has("write") < access.len() {
             return Err(format!("the access of \"{uri}\" must be [read] or [read, write]"));
         }
-        let path = uri.trim().strip_prefix("fs://").map(|path| path.strip_suffix("/**").unwrap_or(path));
+        let path = uri.trim().split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("fs"));
+        let path = path.map(|(_, path)| path.strip_suffix("/**").unwrap_or(path));
         if path.is_some_and(|path| path.contains('*') || path.is_empty()) {
             return Err(format!("the storage rule \"{uri}\" cannot be enforced. Name a whole folder, as in fs://data"));
         }

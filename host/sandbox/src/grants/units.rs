@@ -55,6 +55,9 @@ impl TryFrom<Written> for Time {
             Written::Text(text) => text,
             Written::Bare(number) => return Err(format!("{number} has no unit. Write a time such as \"{number}s\"")),
         };
+        if text.contains(',') {
+            return Err(format!("\"{text}\" is ambiguous. Write it without a comma, as in \"1000s\" or \"1.5s\""));
+        }
         let time =
             text.trim().to_lowercase().parse::<jiff::SignedDuration>().ok().and_then(|time| time.try_into().ok());
         let time = time.filter(|time| (Duration::from_millis(1)..=LONGEST_TIME).contains(time));

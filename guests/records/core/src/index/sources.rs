@@ -8,7 +8,7 @@ use crate::yaml::Fault;
 use crate::{FOLDER, Record, document};
 
 pub(super) const WATCHED: Watch<'_> =
-    Watch { folder: FOLDER, endings: &[".md", ".json"], except: &["skills", "templates"] };
+    Watch { folder: FOLDER, endings: &[".md", ".MD", ".json"], except: &["skills", "templates"] };
 const ARCHIVES: &str = "context/archives/";
 
 /// A file that should hold a record, and why it does not.
@@ -51,7 +51,7 @@ pub(super) fn parse(path: &str, content: &[u8]) -> Vec<Row> {
 }
 
 fn may_hold_records(path: &str) -> bool {
-    path.ends_with(".md") || path.starts_with(ARCHIVES)
+    path.ends_with(".md") || path.ends_with(".MD") || path.starts_with(ARCHIVES)
 }
 
 /// The records of an archive.

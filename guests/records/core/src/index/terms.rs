@@ -52,7 +52,8 @@ impl Occurrences {
 
 /// `None` if records are not indexed by that field or value.
 pub(crate) fn facet(field: &str, value: &str) -> Option<String> {
-    (FACETS.contains(&field) && value.len() <= LONGEST_FACET).then(|| format!("?{field}={value}"))
+    (FACETS.contains(&field) && value.len() <= LONGEST_FACET)
+        .then(|| format!("?{field}={}", value.to_ascii_lowercase()))
 }
 
 /// Gives the row that has been begun the terms of `record`.

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::dates::{self, Clock};
 use super::lookup::{FactPath, text_of};
 use crate::Facts;
-use crate::facts::parse_number;
+use crate::facts::{parse_date, parse_number};
 
 #[derive(Debug, Clone)]
 pub struct Comparison {
@@ -92,6 +92,10 @@ impl Operator {
     pub fn has_operand(self) -> bool {
         !matches!(self, Self::Empty | Self::NotEmpty)
     }
+
+    pub fn orders(self) -> bool {
+        matches!(self, Self::Greater | Self::AtLeast | Self::Less | Self::AtMost)
+    }
 }
 
 impl Operand {
@@ -110,6 +114,19 @@ fn is_empty(value: &Value) -> bool {
         Value::Array(items) => items.is_empty(),
         Value::Object(fields) => fields.is_empty(),
         other => other.is_null(),
+    }
+}
+
+/// A rule's value as one that has an order: a number or an ISO time as it is, and any other date in ISO form.
+pub(super) fn orderable(value: &str) -> Result<String, String> {
+    if order(value.trim(), value.trim()).is_some() {
+        return Ok(value.to_owned());
+    }
+    // A date has three parts, and a number with a decimal comma has two.
+    let parts = value.split(|letter: char| !letter.is_alphanumeric()).filter(|part| !part.is_empty());
+    match parts.count() {
+        3.. => parse_date(value).map(|date| date.to_string()),
+        _ => parse_number(value).map(|number| number.to_string()),
     }
 }
 

@@ -20,6 +20,7 @@ use serde_json::Value;
 use super::catalog::Catalog;
 use super::document::{self, Model};
 use super::prompts;
+use crate::spelling::{AnySpelling, is_key};
 use crate::{Dialect, Loaded, Problem, Process, SourceFile, names};
 use externals::Externals;
 use report::Report;
@@ -39,7 +40,7 @@ struct Context<'a> {
 
 /// The file that holds the model of the folder called `name`, if it has one.
 pub(crate) fn find_model<'a>(name: &str, files: &'a [SourceFile]) -> Option<&'a SourceFile> {
-    let has_skill_files = files.iter().any(|file| file.path.rsplit('/').next() == Some("SKILL.md"));
+    let has_skill_files = files.iter().any(|file| crate::skill::skill_folder(&file.path).is_some());
     let at_top = || files.iter().filter(|file| !file.path.contains('/') && file.path.to_lowercase().ends_with(".json"));
     let own_name = format!("{name}.json").to_lowercase();
     match at_top().find(|file| file.path.to_lowercase() == own_name) {
@@ -52,7 +53,7 @@ pub(crate) fn find_model<'a>(name: &str, files: &'a [SourceFile]) -> Option<&'a 
 /// A broken file that mentions slices counts, so that its fault is reported.
 fn has_slices(file: &SourceFile) -> bool {
     match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&file.text) {
-        Ok(keys) => keys.contains_key("slices"),
+        Ok(keys) => keys.keys().any(|key| is_key(key, "slices")),
         Err(error) => !error.is_data() && file.text.contains("\"slices\""),
     }
 }
@@ -75,7 +76,7 @@ pub(super) fn load_with_unknown_facts(name: &str, file: &SourceFile, files: &[So
 }
 
 fn parse(file: &SourceFile) -> Result<Model, Problem> {
-    let model: Model = serde_json::from_str(&file.text).map_err(|error| {
+    let AnySpelling::<Model>(model) = serde_json::from_str(&file.text).map_err(|error| {
         let (fault, fix) = if error.is_data() {
             ("The model has the wrong shape", "Give the value that ends here the shape that is expected.")
         } else {

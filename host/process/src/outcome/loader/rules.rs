@@ -1,7 +1,7 @@
 //! Reads a scenario's given rules or when rules into a condition.
 
 use super::slice::SliceReader;
-use crate::outcome::comparison::{Comparison, OPERATORS, Operand};
+use crate::outcome::comparison::{Comparison, OPERATORS, Operand, orderable};
 use crate::outcome::dates::Clock;
 use crate::outcome::document::{self, Text};
 use crate::outcome::lookup::{FactPath, text_of};
@@ -58,13 +58,21 @@ impl SliceReader<'_, '_> {
         let operand = if operator.has_operand() && !rule.compare_to_fact_id.is_empty() {
             Operand::Fact(self.operand_path(&rule.compare_to_fact_id, &rule.compare_to_fact_field, location))
         } else {
-            let text = text_of(&rule.value);
+            let mut text = text_of(&rule.value).into_owned();
             let clock = Clock::parse(&text);
             if clock.is_none() && Clock::is_mentioned_in(&text) {
                 let message = format!("{location} compares with \"{text}\" as plain text.");
                 self.report.warn(&rule.operator, message, "Use TODAY() or NOW() alone, or make it an llm rule.");
+            } else if clock.is_none() && operator.orders() {
+                match orderable(&text) {
+                    Ok(value) => text = value,
+                    Err(why) => {
+                        let message = format!("{location} is never true. {why}");
+                        self.report.warn(&rule.operator, message, "Compare with a number or a date.");
+                    }
+                }
             }
-            clock.map_or_else(|| Operand::Text(text.into()), Operand::Clock)
+            clock.map_or_else(|| Operand::Text(text), Operand::Clock)
         };
         Some(Comparison { subject, operator, operand })
     }
