@@ -70,6 +70,9 @@ pub struct QuotaFlags {
     /// Environments and snapshots, counting `default`
     #[arg(long, value_name = "N", value_parser = amount::<u64>)]
     environments: Option<Amount<u64>>,
+    /// Its admins' changes to tokens, secrets and releases a minute, on each host
+    #[arg(long, value_name = "N", value_parser = amount::<u64>)]
+    changes: Option<Amount<u64>>,
 }
 
 /// `None` for the policy's.
@@ -129,6 +132,7 @@ fn describe_usage(
         ("environments", environments.to_string(), ""),
         ("concurrency", String::new(), " on each host"),
         ("memory", String::new(), " on each host"),
+        ("changes", String::new(), " a minute on each host"),
     ];
     let lines = rows.map(|(quota, used, per)| {
         let amount = Some(json!(quotas)[quota].take()).filter(|amount| !amount.is_null());
@@ -165,6 +169,7 @@ impl QuotaFlags {
             memory: self.memory.map_or(earlier.memory, |it| it.0),
             storage: self.storage.map_or(earlier.storage, |it| it.0),
             environments: self.environments.map_or(earlier.environments, |it| it.0),
+            changes: self.changes.map_or(earlier.changes, |it| it.0),
         }
     }
 }

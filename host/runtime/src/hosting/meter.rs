@@ -28,6 +28,8 @@ struct State {
     /// The stored one, with `unsaved` added.
     tally: Tally,
     unsaved: Spent,
+    /// Its changes to the control store on this host, counted as calls are.
+    changes: Tally,
     running: u64,
     stored_bytes: u64,
     /// It has been used since its storage was last measured.
@@ -64,6 +66,22 @@ impl Meter {
         verdict?;
         state.running += 1;
         Ok(Permit(Some(self.clone())))
+    }
+
+    /// Each change takes the lock that all tenants share, so these have a rate of their own.
+    pub(super) fn admit_change(&self) -> Result<()> {
+        let (mut state, now) = (self.current()?, real_time());
+        let Some(quota) = state.quotas.changes else { return Ok(()) };
+        let rate = Quotas { calls: Some(quota), ..Quotas::default() };
+        state.changes.add(Spent::default(), &rate, now);
+        if let Err(over) = state.changes.check(&rate) {
+            state.spend(Spent { refused: 1, ..Spent::default() });
+            let message =
+                format!("This tenant has used its quota of {quota} changes to tokens, secrets and releases a minute.");
+            return Err(OverQuota { quota: "changes", message, ..over }.into());
+        }
+        state.changes.add(Spent { calls: 1, ..Spent::default() }, &rate, now);
+        Ok(())
     }
 
     /// Counts a job, unless it has to wait. One that an actor waits for was admitted with that actor's call.

@@ -24,6 +24,8 @@ pub struct Quotas {
     pub storage: Option<Size>,
     /// Environments and snapshots, with `default`.
     pub environments: Option<u64>,
+    /// Its admins' changes to tokens, secrets and releases a minute, on each host.
+    pub changes: Option<u64>,
 }
 
 /// What has been used and not yet added to a [`Tally`] in the store.
@@ -56,6 +58,7 @@ impl Quotas {
         memory: Some(Size(2 << 30)),
         storage: None,
         environments: None,
+        changes: Some(300),
     };
 
     pub fn or(self, other: Self) -> Self {
@@ -66,6 +69,7 @@ impl Quotas {
             memory: self.memory.or(other.memory),
             storage: self.storage.or(other.storage),
             environments: self.environments.or(other.environments),
+            changes: self.changes.or(other.changes),
         }
     }
 

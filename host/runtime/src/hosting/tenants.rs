@@ -84,6 +84,11 @@ impl Hosting {
         })
     }
 
+    /// Counts a change that the tenant's own admin asks for against its quota of them.
+    pub fn admit_change(&self, name: &str) -> Result<()> {
+        self.account(name)?.meter.admit_change()
+    }
+
     pub fn usage(&self, name: &str) -> Result<Usage> {
         let account = self.account(name)?;
         account.save_usage()?;

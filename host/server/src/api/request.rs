@@ -136,6 +136,12 @@ impl Call {
         &self.served.hosting
     }
 
+    /// For a change to tokens, secrets or releases, which counts against the caller's tenant. An operator has none.
+    pub(super) fn hosting_to_change(&self) -> Result<&Arc<Hosting>, Failure> {
+        self.caller.access.tenant().map_or(Ok(()), |tenant| self.hosting().admit_change(tenant))?;
+        Ok(self.hosting())
+    }
+
     pub(super) fn environments(&self) -> Result<Environments, Failure> {
         Ok(self.hosting().environments(self.tenant.as_deref())?)
     }

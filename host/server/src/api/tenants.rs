@@ -61,7 +61,7 @@ pub(super) fn routes() -> Vec<Route> {
             .needs(Needs::AdminsToken)
             .creates(),
         Route::new("POST /tenants/{tenant}/rollback", "rollBack", |call, Rollback { to }| {
-            answer(json!({ "deployment": call.hosting().roll_back(call.named_tenant(), to, &call.operator())? }))
+            answer(json!({ "deployment": call.hosting_to_change()?.roll_back(call.named_tenant(), to, &call.operator())? }))
         })
         .about("Go back to an earlier deployment", "The `deployment` that is now active.")
         .needs(Needs::AdminsToken),
@@ -73,7 +73,7 @@ pub(super) fn routes() -> Vec<Route> {
 struct New {
     /// Up to 63 letters, digits, _, - and dots.
     name: String,
-    /// Any of calls, concurrency, cpu, memory, storage and environments.
+    /// Any of calls, concurrency, cpu, memory, storage, environments and changes.
     #[serde(default)]
     #[schemars(with = "Option<Map<String, Value>>")]
     quotas: Quotas,
@@ -82,7 +82,7 @@ struct New {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewQuotas {
-    /// Any of calls, concurrency, cpu, memory, storage and environments.
+    /// Any of calls, concurrency, cpu, memory, storage, environments and changes.
     #[schemars(with = "Map<String, Value>")]
     quotas: Quotas,
 }
@@ -112,7 +112,7 @@ fn deploy(call: &Call, Project { files, binary_files }: Project) -> Outcome {
             bytes.map_err(|error| Failure::bad_request(format!("{path:?} in binaryFiles is not base64: {error}")))?;
         files.push((path, bytes));
     }
-    let deployed = call.hosting().deploy(call.named_tenant(), Bundle::of_files(files)?, &call.operator())?;
+    let deployed = call.hosting_to_change()?.deploy(call.named_tenant(), Bundle::of_files(files)?, &call.operator())?;
     let warnings: Vec<_> = deployed.warnings.iter().map(ToString::to_string).collect();
     answer(json!({ "deployment": deployed.release, "warnings": warnings }))
 }

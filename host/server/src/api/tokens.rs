@@ -27,14 +27,14 @@ pub(super) fn routes() -> Vec<Route> {
         })
         .about("List a tenant's secrets, without their values", "Each with its `name`, in `secrets`."),
         Route::new("PUT /secrets/{name}", "setSecret", |call, Secret { name, value }| {
-            if let Some(file) = call.hosting().set_secret(call.tenant.as_deref(), &name, &value)? {
+            if let Some(file) = call.hosting_to_change()?.set_secret(call.tenant.as_deref(), &name, &value)? {
                 tracing::warn!("The key for secrets has been made in {}. Keep a copy of it.", file.display());
             }
             answer(json!({ "set": name }))
         })
         .about("Set a secret", "Its name, in `set`."),
         Route::new("DELETE /secrets/{name}", "removeSecret", |call, SecretName { name }| {
-            call.hosting().remove_secret(call.tenant.as_deref(), &name)?;
+            call.hosting_to_change()?.remove_secret(call.tenant.as_deref(), &name)?;
             answer(json!({ "removed": name }))
         })
         .about("Remove a secret", "Its name, in `removed`."),
@@ -117,7 +117,7 @@ fn create(call: &Call, New { kind, environment, actor, expires, label }: New) ->
     };
     let own_expiry = if let Proof::Token(own) = &call.caller.proof { own.expires } else { None };
     let expires = expires.as_deref().map(Token::expiry_in).transpose()?.into_iter().chain(own_expiry).min();
-    let (secret, token) = call.hosting().create_token(access, label, expires)?;
+    let (secret, token) = call.hosting_to_change()?.create_token(access, label, expires)?;
     let mut described = json!(token);
     described["token"] = secret.into();
     answer(described)
