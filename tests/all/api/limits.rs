@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Server, add_tenant, shop, token};
 use crate::support::{PATIENCE, assert_says, eventually};
 
-fn connect(server: &Server, sent: &str) -> TcpStream {
+pub(super) fn connect(server: &Server, sent: &str) -> TcpStream {
     let mut stream = TcpStream::connect(&server.address).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
     stream.write_all(sent.as_bytes()).unwrap();
@@ -17,14 +17,14 @@ fn connect(server: &Server, sent: &str) -> TcpStream {
 }
 
 /// What the server sends before it closes the connection.
-fn until_closed(mut stream: TcpStream) -> String {
+pub(super) fn until_closed(mut stream: TcpStream) -> String {
     let mut bytes = Vec::new();
     let outcome = stream.read_to_end(&mut bytes).map_err(|error| error.kind());
     assert!(matches!(outcome, Ok(_) | Err(std::io::ErrorKind::ConnectionReset)), "it was not closed: {outcome:?}");
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-fn head(line: &str, more: &str) -> String {
+pub(super) fn head(line: &str, more: &str) -> String {
     format!("{line} HTTP/1.1\r\nHost: localhost\r\n{more}\r\n")
 }
 

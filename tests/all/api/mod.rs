@@ -1,5 +1,6 @@
 //! Tokens, OAuth, sessions and the admin API.
 
+mod amounts;
 mod environments;
 mod events;
 mod first_token;

@@ -52,3 +52,12 @@ fn a_tarball_that_is_damaged_or_holds_another_record_changes_nothing() {
     to.refused("import_team_member", json!({ "tarball_path": TARBALL }), "is a record");
     assert!(!to.project.path(FOLDER).exists());
 }
+
+#[test]
+fn a_member_with_too_many_files_is_not_exported() {
+    let desk = staffed();
+    let knowledge = desk.project.write(&format!("{FOLDER}/knowledge/0"), "").path(&format!("{FOLDER}/knowledge"));
+    (1..=10_000)
+        .for_each(|number| std::fs::hard_link(knowledge.join("0"), knowledge.join(number.to_string())).unwrap());
+    desk.refused("export_team_member", json!({ "slug": "finn" }), "over 10000 files or 64 MiB");
+}

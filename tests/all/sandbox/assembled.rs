@@ -56,6 +56,12 @@ pub fn listing(tools: Value) -> Vec<u8> {
     [start(0, &listing), sections.concat()].concat()
 }
 
+/// As [`returning`], with a second core instance that has a table of this many elements.
+pub fn with_a_table(elements: u32, names: &[&str]) -> Vec<u8> {
+    let module = [b"\0asm\x01\0\0\0".to_vec(), section(4, &[[&[0x70, 0][..], &padded(elements)].concat()])].concat();
+    [returning(1, names), vec![1], sized(&module), section(2, &[vec![0, 1, 0]])].concat()
+}
+
 pub fn with_custom_section(wasm: &[u8], name: &str, content: &[u8]) -> Vec<u8> {
     [wasm, &[0], &sized(&[&sized(name.as_bytes()), content].concat())].concat()
 }
@@ -79,7 +85,7 @@ fn start(constant: u32, listing: &str) -> Vec<u8> {
         b"\0asm\x01\0\0\0".to_vec(),
         section(1, &[4, 0, 2, 0, 4].map(signature)),
         section(3, &[0, 1, 2, 3, 4].map(|index| vec![index])),
-        section(5, &[vec![0, 1]]),
+        section(5, &[[&[0][..], &padded(1 + (32 + listing.len() as u32) / 65_536)].concat()]),
         section(7, &exports),
         section(10, &bodies.map(|body| sized(&[&[0][..], &body, &[0x0b]].concat()))),
         section(11, &[[vec![0], number(0), vec![0x0b], sized(&data.concat())].concat()]),

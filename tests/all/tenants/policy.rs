@@ -110,3 +110,19 @@ fn a_wrong_policy_is_refused_at_its_line() {
     assert_fails(set_policy(&host, "folders = [\"data\"]", &[]), 2, &["full path"]);
     assert_fails(host.run(&["tenant", "policy", "none.toml"]), 2, &["no file none.toml"]);
 }
+
+#[test]
+fn a_tenant_is_granted_no_program() {
+    let (host, project) = (Project::new(), Project::new());
+    project.connector("runner", &guest("runner"), "[programs]\nrun = [\"touch *\"]");
+    let tenant = Tenant::create(&host, "acme", &[]);
+    assert_says(
+        &tenant.deploy(&project).success().stderr,
+        &["connectors/runner.toml", "does not allow running programs"],
+    );
+    let (mark, touch) = (host.path("ran"), json!({ "command": ["touch", host.path("ran")] }));
+    tenant.call("runner-run", touch.clone()).refused(&["touch"]);
+    assert!(!mark.exists());
+    project.call("runner-run", touch).ok();
+    assert!(mark.exists(), "the grant has to work outside a tenant, for the refusal to mean anything");
+}

@@ -1,6 +1,7 @@
 //! Tests through the JSON operations, with the `git` program as the judge where there is one.
 
 mod agreement;
+mod limits;
 mod operations;
 mod oracle;
 mod random;

@@ -15,11 +15,11 @@ use super::{Memory, seeds};
 use crate::wire::Version;
 use crate::{SHA1, parse_id};
 
-const NONE: &str = "0000000000000000000000000000000000000000";
+pub(super) const NONE: &str = "0000000000000000000000000000000000000000";
 const MAIN: &str = "refs/heads/main";
 
 /// An empty line stands for a flush, and `|` for a delimiter.
-fn lines(lines: &[&str]) -> Vec<u8> {
+pub(super) fn lines(lines: &[&str]) -> Vec<u8> {
     let encode = |line: &&str| match *line {
         "" => "0000".to_owned(),
         "|" => "0001".to_owned(),
@@ -35,7 +35,7 @@ fn sealed(mut pack: Vec<u8>) -> Vec<u8> {
     pack
 }
 
-fn pack(entries: &[(Header, Vec<u8>)]) -> Vec<u8> {
+pub(super) fn pack(entries: &[(Header, Vec<u8>)]) -> Vec<u8> {
     let mut pack = gix_pack::data::header::encode(gix_pack::data::Version::V2, entries.len() as u32).to_vec();
     for (header, content) in entries {
         header.write_to(content.len() as u64, &mut pack).unwrap();
@@ -65,7 +65,7 @@ fn damaged(bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
 
 impl Memory {
     /// Takes a push as a replica without rules would, and gives the report.
-    fn push_request(&mut self, request: &[u8]) -> String {
+    pub(super) fn push_request(&mut self, request: &[u8]) -> String {
         let (mut push, staged) = self.open().receive(&mut &request[..]);
         let repository = self.open().with_pushed(Some(&staged));
         for update in json!(push.open_updates()).as_array().unwrap() {
@@ -79,7 +79,7 @@ impl Memory {
         String::from_utf8(report).unwrap()
     }
 
-    fn push(&mut self, name: &str, new: &str, pack: &[u8]) -> String {
+    pub(super) fn push(&mut self, name: &str, new: &str, pack: &[u8]) -> String {
         self.push_request(&[&lines(&[&format!("{NONE} {new} {name}\0report-status"), ""]), pack].concat())
     }
 

@@ -21,7 +21,11 @@ static KEY: LazyLock<Option<Key>> = LazyLock::new(|| match std::env::var("STAGEH
 
 /// `call` is all that must be the same when the state comes back.
 pub(super) fn seal(call: &str, state: &str) -> Option<String> {
-    let signed = format!("{}.{}", now() + LIFETIME.as_secs(), BASE64.encode(state));
+    seal_at(now(), call, state)
+}
+
+fn seal_at(time: u64, call: &str, state: &str) -> Option<String> {
+    let signed = format!("{}.{}", time + LIFETIME.as_secs(), BASE64.encode(state));
     let tag = hmac::sign(KEY.as_ref()?, format!("{signed} {call}").as_bytes());
     Some(format!("{signed}.{}", BASE64.encode(tag)))
 }
@@ -35,4 +39,15 @@ pub(super) fn open(call: &str, sealed: &str) -> Option<String> {
 
 fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_state_opens_for_an_hour() {
+        let opened = |age: u64| open("call", &seal_at(now() - age, "call", "state").unwrap());
+        assert_eq!([opened(3_000), opened(3_600)], [Some("state".to_owned()), None]);
+    }
 }

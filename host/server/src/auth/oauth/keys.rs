@@ -151,3 +151,18 @@ async fn document(url: &Url) -> Result<Option<Value>> {
     }
     Ok(serde_json::from_slice(&bytes).ok().filter(|_| response.status().is_success()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_serve_for_an_hour_after_they_were_fetched() {
+        let keys = Keys::new("https://issuer.example", None).unwrap();
+        let serve = |age: u64| {
+            *keys.known.lock() = Some((Instant::now() - Duration::from_secs(age), Vec::new()));
+            keys.look(&Header::default()).is_some()
+        };
+        assert_eq!([serve(3_000), serve(3_600)], [true, false]);
+    }
+}
