@@ -21,6 +21,7 @@ mod secrets;
 pub mod servers;
 mod share;
 mod tool;
+mod variables;
 mod waiting;
 mod wasi;
 
@@ -34,9 +35,9 @@ pub use engine::Sandbox;
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
 pub use progress::{Progress, ProgressListener, hearing_progress};
 pub use scrubber::Scrubber;
-pub use secrets::Variables;
 pub use share::{OverQuota, Reachable, Share, Terms};
 pub use tool::{Binding, Code, Declared, Form, Installed, Kind, Listing, Stop, Tool, ToolEffect, ToolError, Toolbox};
+pub use variables::Variables;
 
 mod bindings {
     wasmtime::component::bindgen!({

@@ -67,3 +67,23 @@ fn a_connector_is_no_way_round_the_gate_but_a_slices_job_passes() {
     let read = json!({ "url": real.url(&format!("/v3{ISSUES}")) });
     assert_eq!(body_of(&project.call("probe-get", read).ok())[0]["title"], "By a connector");
 }
+
+#[test]
+fn a_replica_gets_a_placeholder_for_each_secret_and_so_keeps_none() {
+    let (project, real) = rehearsal("");
+    let secret = format!("[secrets]\nTOKEN = {{ hosts = [\"{}\"], expose = true }}", real.url(""));
+    project.write("connectors/probe.toml", real.grant() + "\n" + &secret).write(".env", "TOKEN=open-sesame");
+    let url = real.url(&format!("/v3{ISSUES}"));
+    let listing = json!({ "url": format!("{url}?labels=open-sesame") });
+    assert_eq!(project.call("probe-get", listing).ok()["status"], 200);
+    let request = json!({ "url": url, "body": r#"{"title": "open-sesame"}"#, "secret": "TOKEN" });
+    assert_eq!(project.call("probe-post", request).ok()["status"], 201);
+
+    let issues = project.call("github_list_issues", in_product(json!({}))).result();
+    assert_eq!(issues[0]["title"], "stagehost-secret-TOKEN-placeholder");
+    let journal = project.journal();
+    let of_the_replica =
+        json!(Vec::from_iter(journal.iter().filter(|entry| entry["connection"]["service"].is_object())));
+    assert_eq!(of_the_replica.as_array().unwrap().len(), 2);
+    assert!(!of_the_replica.to_string().contains("sesame"), "{of_the_replica}");
+}

@@ -4,6 +4,7 @@ mod deploying;
 mod lifetimes;
 mod policy;
 mod quotas;
+mod recording;
 mod secrets;
 
 use std::io::Write;

@@ -13,10 +13,10 @@ use stagehost_store::{Digest, Sqlite, Store};
 use wildmatch::WildMatch;
 pub use workbench::Workbench;
 
+use crate::Result;
 use crate::deployment::{Deployment, Manifest};
 use crate::project::{Project, Settings, Source, read_text};
 use crate::services::{Service, template};
-use crate::{Error, Result};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Checked {
@@ -99,7 +99,7 @@ impl Workbench {
     }
 
     pub(crate) fn read_project(&self) -> Result<Project> {
-        Project::read(&self.root).map_err(|problem| Error::Setup(problem.to_string()))
+        Ok(Project::read(&self.root)?)
     }
 }
 

@@ -165,10 +165,6 @@ impl Connection {
         self.memory.lock().actor.clone()
     }
 
-    pub fn is_in_a_test(&self) -> bool {
-        self.memory.lock().test.is_some()
-    }
-
     pub fn is_compact(&self) -> bool {
         self.is_compact
     }

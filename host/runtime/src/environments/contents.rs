@@ -41,6 +41,11 @@ pub(crate) fn is_starting(entry: &Entry) -> bool {
     entry.origin == Origin::Operator && [CREATE, PRUNE].contains(&entry.tool.as_str())
 }
 
+/// Whether it is a completion's reply, which is journaled in one commit with the entry before it.
+pub(crate) fn is_a_sequel(entry: &Entry) -> bool {
+    entry.origin == Origin::Automation && entry.tool == crate::tools::completion::TOOL
+}
+
 /// The state as it is now, by key.
 pub(crate) fn current(view: &dyn View) -> Documents<'_> {
     let all = Scan { start: String::new(), end: char::MAX.to_string(), limit: 256, reverse: false };

@@ -13,7 +13,6 @@ use super::{Environments, open_live};
 use crate::calls::ComponentCall;
 use crate::conditions::Conditions;
 use crate::state::{history, keys};
-use crate::tools::completion;
 use crate::{Error, Result, refuse};
 
 /// Which entries stay.
@@ -95,8 +94,7 @@ fn find_the_cut(view: &dyn View, keep: &Keep<'_>) -> Result<(Option<Entry>, Opti
     let (mut cut, mut candidate, mut outside) = (None, None, Vec::<(String, u64)>::new());
     for item in history(view, 0) {
         let (entry, writes) = item?;
-        // A completion's reply is journaled in one commit with the entry before it.
-        if entry.origin != Origin::Automation || entry.tool != completion::TOOL {
+        if !contents::is_a_sequel(&entry) {
             cut = candidate.take().or(cut);
         }
         candidate = None;

@@ -10,7 +10,7 @@ use stagehost_store::{Digest, encode};
 use crate::project::{carried, is_never_carried, read_bytes};
 use crate::{BuiltIn, Error, Result};
 
-pub const MAX_BUNDLE_BYTES: u64 = 256 << 20;
+const MAX_BUNDLE_BYTES: u64 = 256 << 20;
 const MAX_PATHS: usize = 100_000;
 const MAX_COMPONENTS: usize = 64;
 const LONGEST_PATH: usize = 1 << 10;

@@ -16,6 +16,7 @@ mod secrets;
 mod sessions;
 mod tenants;
 mod tokens;
+mod unpacked;
 mod upkeep;
 mod workshop;
 
@@ -32,7 +33,7 @@ pub use stagehost_sandbox::{OverQuota, compile_for_a_host};
 use stagehost_store::{Key, Store, View, Writes};
 
 pub(crate) use account::Account;
-pub use bundle::{Bundle, MAX_BUNDLE_BYTES};
+pub use bundle::Bundle;
 pub(crate) use control::Control;
 pub use key::KEY_VARIABLE;
 pub use meter::Permit;

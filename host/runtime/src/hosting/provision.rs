@@ -1,9 +1,6 @@
 //! A tenant's release made ready on this host, under its policy and with its secrets. Its environments share it.
-//!
-//! The files are unpacked into a folder, so they are read as any project's are. That folder is only a cache.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,14 +8,11 @@ use parking_lot::Mutex;
 use stagehost_sandbox::servers::{Launch, Server};
 use stagehost_sandbox::{Share, Variables};
 use stagehost_store::Digest;
-use tempfile::TempDir;
 
 use super::account::{Account, Basis};
-use super::bundle::Index;
-use super::releases;
 use crate::deployment::Draft;
-use crate::host::{Local, make_state_folder};
-use crate::project::{Project, STATE, ServerSettings};
+use crate::host::Local;
+use crate::project::{Project, ServerSettings};
 use crate::{Error, Result};
 
 /// How many states of environments are remembered to need no deployment.
@@ -107,41 +101,4 @@ fn read(root: &Path, basis: &Basis) -> Result<Project> {
     let mut project = Project::read_confined(root)?;
     basis.policy.cap_servers(&mut project);
     Ok(project)
-}
-
-impl Account {
-    /// Gives the folder with the files of a release. A tenant that has none has an empty project.
-    fn unpack(&self, release: Option<&Digest>) -> Result<PathBuf> {
-        let view = self.control.view()?;
-        let index = release.map_or(Ok(Index::default()), |digest| releases::index_of(&self.id, digest, &*view))?;
-        let folder = unpacked(&make_state_folder(&self.control.root)?).join(&self.id).join(index.digest().as_str());
-        if index.is_unpacked_in(&folder) {
-            return Ok(folder);
-        }
-        let scratch = self.scratch_folder()?;
-        index.unpack(scratch.path(), |digest| releases::content_of(&self.id, digest, &*view))?;
-        // Another process may have been quicker.
-        if !index.is_unpacked_in(&folder) {
-            drop(std::fs::remove_dir_all(&folder));
-            let moved = std::fs::rename(scratch.path(), &folder);
-            moved.or_else(
-                |error| if index.is_unpacked_in(&folder) { Ok(()) } else { Err(unwritable(&folder, error)) },
-            )?;
-        }
-        Ok(folder)
-    }
-
-    pub(super) fn scratch_folder(&self) -> Result<TempDir> {
-        let parent = unpacked(&make_state_folder(&self.control.root)?).join(&self.id);
-        std::fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent)).map_err(|it| unwritable(&parent, it))
-    }
-}
-
-/// Has a folder for each tenant's id, and in that one for each release's digest.
-pub(super) fn unpacked(host_root: &Path) -> PathBuf {
-    host_root.join(STATE).join("deployments")
-}
-
-fn unwritable(folder: &Path, error: io::Error) -> Error {
-    Error::Setup(format!("{} cannot be written: {error}.", folder.display()))
 }

@@ -19,9 +19,9 @@ use super::player::Player;
 use super::updating::{Accepting, Update};
 use crate::check::Workbench;
 use crate::deployment::{Draft, Manifest};
-use crate::project::{CONNECTORS, Connector, DropIn, Project, Settings, Wasm};
+use crate::project::{CONNECTORS, Connector, DropIn, Settings, Wasm};
 use crate::services::Service;
-use crate::{BuiltIn, Error, Result};
+use crate::{BuiltIn, Result};
 
 /// May replay many recordings at once, and compiles each component only once for them.
 pub struct Replayer {
@@ -51,9 +51,9 @@ impl Replayer {
     pub fn new(root: &Path, built_ins: &'static [BuiltIn], reactor: tokio::runtime::Handle) -> Result<Self> {
         // Its scheduler is never told to take work, so all of that is done in the order of the recording.
         let bench = Workbench::new(root, built_ins, reactor)?;
-        let project = read(&bench.root)?;
+        let project = bench.read_project()?;
         bench.shared.local.write().folder = Arc::new(project.folder(&bench.root));
-        let has_settings = bench.root.join("stagehost.toml").exists();
+        let has_settings = bench.root.join(Settings::FILE).exists();
         Ok(Self { bench, settings: project.settings, has_settings, candidate: None, drafts: Mutex::default() })
     }
 
@@ -110,7 +110,7 @@ impl Replayer {
         if let Some(draft) = drafts.get(&key) {
             return Ok(draft.clone());
         }
-        let mut project = read(&self.bench.root)?;
+        let mut project = self.bench.read_project()?;
         project.folders.extend(heading.folders.iter().cloned());
         if let Some((name, wasm, grants)) = self.candidate.clone() {
             let held = project.connectors.extract_if(.., |(other, _)| *other == name).last();
@@ -137,8 +137,4 @@ impl Replayer {
         let written = self.settings.servers.get(server.strip_prefix(servers::PREFIX)?)?;
         Some(if written.settings.expose { Kind::Connector } else { Kind::Job })
     }
-}
-
-fn read(root: &Path) -> Result<Project> {
-    Project::read(root).map_err(|problem| Error::Setup(problem.to_string()))
 }

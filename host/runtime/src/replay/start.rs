@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sha2::{Digest as _, Sha256};
 use stagehost_sandbox::STATE_FOLDERS;
-use stagehost_store::{Document, Origin, Scan, View, Writes, decode, encode};
+use stagehost_store::{Document, Scan, View, Writes, decode, encode};
 
 use super::scratch::{OWN, Scratch};
 use crate::calls::ComponentCall;
@@ -27,8 +27,7 @@ pub(super) fn state_at(view: &dyn View, mut wanted: u64) -> Result<(u64, Arc<Scr
         for item in history(view, 0) {
             let (entry, writes) = item?;
             is_starting &= contents::is_starting(&entry);
-            let is_a_sequel = entry.origin == Origin::Automation && entry.tool == crate::tools::completion::TOOL;
-            if entry.seq > wanted && !is_starting && !is_a_sequel {
+            if entry.seq > wanted && !is_starting && !contents::is_a_sequel(&entry) {
                 break;
             }
             seq = entry.seq;
@@ -67,12 +66,14 @@ pub(super) fn is_of_a_service(key: &str) -> bool {
 /// The services of the template that comes to exactly what `state` has of them, if there is one.
 pub(super) fn seeds(host: &Host, manifest: &Manifest, state: &dyn View) -> Result<Option<Vec<Service>>> {
     let Some(stored) = services::stored(state)?.filter(|stored| !stored.is_empty()) else { return Ok(None) };
-    let of_the_project = std::iter::once_with(|| Project::read(host.root()).ok()?.settings.template).flatten();
+    let (folder, is_a_tenants) = (host.project_folder(), host.environment().shared.meter.is_some());
+    let of_the_project = std::iter::once_with(|| Project::read(&folder).ok()?.settings.template).flatten();
     let built_in = template::BUILT_IN.iter().map(|(id, _)| (*id).to_owned());
     // A tenant can import any origin, so that is never taken as a path on the host.
-    let origin = Conditions::of(state)?.origin.filter(|_| host.environment().shared.meter.is_none());
+    let origin = Conditions::of(state)?.origin.filter(|_| !is_a_tenants);
     let names = origin.into_iter().chain(of_the_project).chain(built_in);
-    let read = |name: String| template::read(host.root(), &name).or_else(|_| template::read(Path::new(""), &name)).ok();
+    let elsewhere = |name: &str| (!is_a_tenants).then(|| template::read(Path::new(""), name).ok())?;
+    let read = |name: String| template::read(&folder, &name).ok().or_else(|| elsewhere(&name));
     let unseeded = |all: &[Service]| Vec::from_iter(all.iter().map(|it| Service { seed: None, ..it.clone() }));
     let wanted = fingerprint(state)?;
     for mut services in names.filter_map(read).filter(|services| unseeded(services) == unseeded(&stored)) {

@@ -132,6 +132,7 @@ impl Effects {
         let misses_a_file =
             ["no such file", "pre-opened", "enoent", "no-entry"].map(|it| message.to_lowercase().contains(it));
         let on_folders = self.advice_on_folders.take().filter(|_| misses_a_file.contains(&true));
+        self.is_opaque |= on_folders.is_some() && self.world.share.is_some();
         let advice = if advice.is_empty() { Vec::from_iter(on_folders) } else { advice };
         let unsaid: Vec<String> = advice.into_iter().filter(|advice| !message.contains(advice.as_str())).collect();
         if !unsaid.is_empty() {

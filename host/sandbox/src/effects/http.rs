@@ -48,7 +48,7 @@ impl Effects {
         let answer = self.exchange(asker, &intent, |effects| {
             let time_left = asker.deadline.saturating_duration_since(Instant::now());
             let sent = match effects.route(asker.component, &target) {
-                Some(route) => route.send(outgoing.clone()),
+                Some(route) => route.send(outgoing.clone(), &secrets),
                 None => {
                     network::send(outgoing.clone(), effects.address_check(asker, &target), time_left, is_unrepeatable)
                 }
@@ -108,12 +108,12 @@ impl Effects {
 
     /// The request as it will leave, with its secrets in it.
     fn prepare(
-        &self,
+        &mut self,
         asker: Asker<'_>,
         request: Request,
         secrets: &mut Secrets,
     ) -> Result<(Target, http::Request<Vec<u8>>), Refusal> {
-        let (component, variables) = (asker.component, &*self.world.variables);
+        let (component, variables) = (asker.component, self.world.variables.clone());
         let head_bytes =
             request.url.len() + request.headers.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>();
         if request.body.len() > MAX_BODY_BYTES || head_bytes > MAX_HEAD_BYTES || self.requests >= MAX_REQUESTS {
@@ -127,7 +127,7 @@ impl Effects {
         self.admit(asker, &target)?;
 
         let origin = target.origin();
-        let may_send = |secret: &str| component.grants.may_send(secret, &target, variables);
+        let may_send = |secret: &str| component.grants.may_send(secret, &target, &variables);
         let mut outgoing = http::Request::builder().method(target.method.as_str()).uri(target.url.as_str());
         for (header, value) in &request.headers {
             let header = header.to_lowercase();
@@ -146,12 +146,13 @@ impl Effects {
         Ok((target, outgoing.map_err(|error| ("invalid", format!("The request cannot be sent: {error}.")))?))
     }
 
-    fn admit(&self, asker: Asker<'_>, target: &Target) -> Result<(), Refusal> {
+    fn admit(&mut self, asker: Asker<'_>, target: &Target) -> Result<(), Refusal> {
         let (component, variables, origin) = (asker.component, &*self.world.variables, target.origin());
         let name = &component.name;
         // First, so that no refusal offers a grant that would not help.
         if let Some(share) = self.world.share.as_ref().filter(|_| self.route(component, target).is_none()) {
             let verdict = share.terms().http.check(target);
+            self.is_opaque |= verdict.is_err();
             verdict.map_err(|why| ("denied", format!("{name} may not reach {origin}: {why}.")))?;
         }
         let why = match component.grants.judge(target, variables) {

@@ -4,6 +4,7 @@
 //! can be checked when it commits; what it writes is held back until then. A call that reaches outside
 //! journals all that it has read before each request, so it can be run again to the same point after a crash.
 
+mod aftermath;
 mod calls;
 mod documents;
 mod files;
@@ -17,20 +18,20 @@ mod recorded;
 mod replicas;
 mod servers;
 mod tape;
+mod variables;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use stagehost_store::{Digest, Effect, EffectKind, Status, Store, View, Writes};
+use stagehost_store::{Digest, Effect, EffectKind, Status, Store, Writes};
 
 use crate::bindings::stagehost::component::types::Failure;
 use crate::folder::FileChange;
-use crate::grants::Missing;
-use crate::secrets::Secrets;
 use crate::servers::Servers;
 use crate::{Folder, Installed, Sandbox, Stop, ToolEffect, Toolbox, Variables};
+pub use aftermath::Aftermath;
 pub use documents::CACHE_FOLDER;
 use documents::Reads;
 pub use recorded::{Recorded, outdated_reads};
@@ -156,21 +157,6 @@ struct Held {
     writers: BTreeMap<String, Digest>,
 }
 
-/// What a finished call leaves to be committed.
-pub struct Aftermath {
-    pub effects: Vec<Effect>,
-    pub blobs: Vec<(Digest, Vec<u8>)>,
-    /// Whether a request that must not be repeated has left the machine.
-    pub has_written_outside: bool,
-    /// Whether it has depended on what its effects do not hold: real time, `wasi:filesystem` or an exposed secret.
-    pub is_opaque: bool,
-    /// How long a server has asked to be left alone.
-    pub retry_after: Duration,
-    has_reached_outside: bool,
-    held: Held,
-    reads: Reads,
-}
-
 /// The instance behind an effect.
 #[derive(Clone, Copy)]
 pub(crate) struct Asker<'a> {
@@ -229,70 +215,10 @@ impl Effects {
         self
     }
 
-    pub fn finish(mut self: Box<Self>) -> Aftermath {
-        let has_reached_outside = self.requests > 0;
-        if has_reached_outside {
-            self.journal_reads();
-            // Its reads are not checked when it commits, so what it would cache may be stale.
-            self.held.documents.retain(|key, _| !key.starts_with(CACHE_FOLDER));
-            self.held.growth.retain(|key, _| !key.starts_with(CACHE_FOLDER));
-        }
-        if self.recorded.is_some() {
-            self.held.files.clear();
-        }
-        let Self { effects, blobs, has_written_outside, is_opaque, retry_after, held, reads, .. } = *self;
-        Aftermath { effects, blobs, has_written_outside, is_opaque, retry_after, has_reached_outside, held, reads }
-    }
-
-    pub(crate) fn secrets(&self, component: &Installed) -> Secrets {
-        let value = |(name, secret): (&String, _)| {
-            let stand_in = || self.is_only_for_replicas(component, secret).then(|| replicas::STAND_IN_SECRET.into());
-            Some((name.clone(), self.world.variables.get(name).or_else(stand_in)?))
-        };
-        Secrets::named(&component.grants.secrets.iter().filter_map(value).collect())
-    }
-
     /// Names the random bytes of the next instance, so that a job and the tools that it calls differ.
     pub(crate) fn next_random_stream(&mut self) -> String {
         self.instances += 1;
         format!("{}/{}", self.start.seed, self.instances)
-    }
-
-    /// The variables that an instance starts with.
-    pub(crate) fn variables(&mut self, component: &Installed) -> Vec<(String, String)> {
-        let (grants, secrets) = (&component.grants, self.secrets(component));
-        if grants.variables.is_empty() && grants.secrets.is_empty() {
-            return Vec::new();
-        }
-        if !self.variables_read.contains_key(&component.name) {
-            let in_clear = grants
-                .variables
-                .keys()
-                .filter_map(|name| Some((name.clone(), grants.variable(name, &self.world.variables)?)));
-            let hidden = secrets.each().map(|(name, placeholder, _)| (name.to_owned(), placeholder.to_owned()));
-            let values: Value = in_clear.chain(hidden).collect();
-            self.note(EffectKind::Variables, json!({ "component": component.name }), values.clone());
-            self.variables_read.insert(component.name.clone(), values);
-        }
-        let exposed = |name: &str| {
-            let is_exposed = grants.secrets.get(name).is_some_and(|secret| secret.expose);
-            secrets.each().find(|secret| is_exposed && secret.0 == name).map(|(_, _, value)| value)
-        };
-        self.is_opaque |= grants.secrets.keys().any(|name| exposed(name).is_some());
-        let values = self.variables_read[&component.name].as_object().into_iter().flatten();
-        values.filter_map(|(name, value)| Some((name.clone(), exposed(name).or(value.as_str())?.to_owned()))).collect()
-    }
-
-    /// Refuses a variable that is not granted.
-    pub(crate) fn check_variable(&mut self, asker: Asker<'_>, name: &str) -> Result<(), Setback> {
-        let component = asker.component;
-        if component.grants.variables.contains_key(name) || component.grants.secrets.contains_key(name) {
-            return Ok(());
-        }
-        let name = self.secrets(component).scrub_text(name.to_owned());
-        let message =
-            format!("{} may not read {name}. {}", component.name, component.to_allow(Missing::Variable(&name)));
-        Err(self.refuse((EffectKind::Variables, &name), "denied", message))
     }
 
     /// Bounds what a call can make the host remember.
@@ -339,54 +265,6 @@ impl Effects {
             return Err(self.refuse(what, "denied", message.into()));
         }
         Ok(())
-    }
-}
-
-impl Aftermath {
-    pub fn writes_anything(&self) -> bool {
-        !self.held.documents.is_empty() || !self.held.files.is_empty()
-    }
-
-    /// Each component whose documents the call writes, with the code that it ran.
-    pub fn writers(&self) -> &BTreeMap<String, Digest> {
-        &self.held.writers
-    }
-
-    /// Drops the call's writes, as when it has failed.
-    pub fn discard_writes(&mut self) {
-        self.held = Held::default();
-    }
-
-    /// Whether the store still holds what the call read. One that reached outside cannot be run again, and
-    /// has journaled its reads instead.
-    pub fn is_current(&self, view: &dyn View) -> stagehost_store::Result<bool> {
-        Ok(self.has_reached_outside || self.reads.still_hold(view)?)
-    }
-
-    pub fn can_run_again(&self) -> bool {
-        !self.has_reached_outside
-    }
-
-    /// Readies the call's file writes. `None` if a file has changed since the call read it.
-    pub fn stage<'a>(&self, world: &'a World) -> std::io::Result<Option<crate::Staged<'a>>> {
-        world.folder.stage(&*world.store, self.held.files.values().cloned().collect())
-    }
-
-    /// The call's writes to the store, or why they do not fit.
-    pub fn writes(&self, view: &dyn View) -> stagehost_store::Result<Result<Writes, String>> {
-        let mut writes = self.held.documents.clone();
-        for (key, &(growth, limit)) in self.held.growth.iter().filter(|(_, (growth, _))| *growth != 0) {
-            let component = key.split_once('/').unwrap_or_default().1;
-            let used = view.json::<u64>(key)?.unwrap_or(0).saturating_add_signed(growth);
-            if growth > 0 && used > limit {
-                let limit = crate::grants::Size(limit);
-                return Ok(Err(format!(
-                    "{component} would store more than {limit}. Raise `storage` under [limits] in its grants."
-                )));
-            }
-            writes.insert(key.clone(), Some(stagehost_store::encode(&used)));
-        }
-        Ok(Ok(writes))
     }
 }
 

@@ -9,6 +9,7 @@ use crate::Installed;
 use crate::bindings::stagehost::component::types::Response;
 use crate::grants::{Secret, Target};
 use crate::network::{Unanswered, header_pairs};
+use crate::secrets::Secrets;
 
 /// What a secret is that nobody has set, and that only replicas would get.
 pub(super) const STAND_IN_SECRET: &str = "stagehost-rehearsal-secret";
@@ -89,9 +90,9 @@ impl Effects {
 }
 
 impl Route {
-    pub(super) fn send(&self, request: http::Request<Vec<u8>>) -> Result<Response, Unanswered> {
+    pub(super) fn send(&self, request: http::Request<Vec<u8>>, secrets: &Secrets) -> Result<Response, Unanswered> {
         let (head, body) = match self {
-            Self::Replica(route) => route.send(request)?.into_parts(),
+            Self::Replica(route) => route.send(request, secrets)?.into_parts(),
             Self::Other(replicas) => replicas.serve_other(&request).map_err(Unanswered::NotSent)?.into_parts(),
         };
         Ok(Response { status: head.status.as_u16(), headers: header_pairs(&head.headers), body })
@@ -99,12 +100,19 @@ impl Route {
 }
 
 impl ToReplica {
-    fn send(&self, mut request: http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, Unanswered> {
-        *request.uri_mut() = self.rest.parse().map_err(|error| Unanswered::NotSent(format!("{error}")))?;
+    /// The replica journals and stores what it is sent, so it gets a placeholder for each secret.
+    fn send(&self, request: http::Request<Vec<u8>>, secrets: &Secrets) -> Result<http::Response<Vec<u8>>, Unanswered> {
+        let mut scrubbed = http::Request::builder().method(request.method()).uri(secrets.scrub_text(self.rest.clone()));
+        for (name, value) in request.headers() {
+            scrubbed = scrubbed.header(name, secrets.scrub_header(&String::from_utf8_lossy(value.as_bytes())));
+        }
+        let request = scrubbed.body(secrets.scrub(request.body()).into_owned());
+        let request = request.map_err(|error| Unanswered::NotSent(error.to_string()))?;
+        let base = secrets.scrub_text(self.base.clone());
         // This thread is on the calling guest's stack, which has no room for a whole second call.
         let serve = || {
             crate::engine::HAS_A_TURN.set(true);
-            self.replicas.serve(&self.replica, &self.base, &request)
+            self.replicas.serve(&self.replica, &base, &request)
         };
         let answer = std::thread::scope(|scope| scope.spawn(serve).join());
         answer.unwrap_or_else(|_| Err("the replica failed".into())).map_err(Unanswered::Lost)

@@ -14,8 +14,8 @@ use super::Handler;
 use super::questions::{self, Questions, Unaskable};
 use crate::telemetry;
 
-/// The first revision in which a server sends no requests.
-const STATELESS: &str = "2026-07-28";
+/// The first revision that has no sessions, and in which a server sends no requests.
+pub(crate) const STATELESS: &str = "2026-07-28";
 const MOST_ROUNDS: usize = 10;
 /// Reports that a slow client has not taken yet. Further ones are dropped.
 const MOST_REPORTS_WAITING: usize = 64;

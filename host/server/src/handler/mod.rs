@@ -17,6 +17,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use stagehost_runtime::{Connection, Error};
 use tokio::sync::watch;
 
+pub(crate) use calls::STATELESS;
 use calls::{Call, Ended, revision};
 
 const INSTRUCTIONS: &str = "Work here follows processes, one step (a slice) at a time, and the host refuses any step \

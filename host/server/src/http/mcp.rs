@@ -20,12 +20,11 @@ use tokio::task::block_in_place;
 use super::sessions::Session;
 use super::{Failure, Served, bodies, header, json};
 use crate::auth::Caller;
-use crate::handler::Handler;
+use crate::handler::{Handler, STATELESS};
 use crate::message::{self, MAX_MESSAGE_BYTES, Unreadable};
 
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 const REVISION: HeaderName = HeaderName::from_static("mcp-protocol-version");
-const FIRST_WITHOUT_SESSIONS: &str = "2026-07-28";
 /// How a client introduces itself is kept for as long as its session lasts.
 const MAX_OPENING_BYTES: usize = 64 << 10;
 
@@ -63,7 +62,7 @@ pub(super) async fn serve(
         return Ok(json(StatusCode::PAYLOAD_TOO_LARGE, &Unreadable::too_large(&[], &[]).response()));
     };
     let text = bytes.slice_ref(message::trim(&bytes));
-    if header(&parts.headers, REVISION) >= FIRST_WITHOUT_SESSIONS {
+    if header(&parts.headers, REVISION) >= STATELESS {
         parts.headers.remove(SESSION_ID);
     }
     let ids: Vec<_> = parts.headers.get_all(SESSION_ID).iter().map(|id| id.to_str().unwrap_or_default()).collect();
