@@ -3,12 +3,13 @@
 //! A reader that has gone, as in `stagehost check | head`, is no error, and does not change a command's answer.
 
 use std::fmt::Display;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
+use stagehost_runtime::disk;
 
 use crate::logging;
 use crate::progress::{self, Measure, Task};
@@ -93,14 +94,12 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>
     let path = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(unwritable)?;
     let folder = path.parent().with_context(unwritable)?;
     let mut file =
-        fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder)).with_context(unwritable)?;
+        disk::make_folders(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder)).with_context(unwritable)?;
     write_to(&mut file)?;
     existing.map_or(Ok(()), |it| file.as_file().set_permissions(it.permissions())).with_context(unwritable)?;
     file.as_file().sync_all().with_context(unwritable)?;
     file.persist(&path).with_context(unwritable)?;
-    // For the new name to last. Not every system can sync a folder.
-    drop(File::open(folder).and_then(|folder| folder.sync_all()));
-    Ok(())
+    disk::sync_folder_of(&path).with_context(unwritable)
 }
 
 struct Stdout;

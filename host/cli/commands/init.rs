@@ -25,7 +25,8 @@ pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
     let root = std::path::absolute(options.project.join(arguments.folder.as_deref().unwrap_or(Path::new(""))))?;
     let root: PathBuf = root.components().collect();
     let unwritable = || format!("{} cannot be written", root.display());
-    if arguments.records && root.join("context").is_dir() {
+    let is_whole = !example::is_unfinished(&root);
+    if arguments.records && is_whole && root.join("context").is_dir() {
         tell(format_args!("{} has context/ already, which is left as it is.", root.display()));
     } else if arguments.records {
         example::write_records(&root).with_context(unwritable)?;
@@ -33,7 +34,7 @@ pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
             "Started context/ in {}, with schemas, state machines and settings to edit.",
             root.display()
         ));
-    } else if PARTS_OF_A_PROJECT.iter().any(|part| root.join(part).exists()) {
+    } else if is_whole && PARTS_OF_A_PROJECT.iter().any(|part| root.join(part).exists()) {
         tell(format_args!("{} is a project already, and is left as it is.", root.display()));
     } else {
         let made = example::write(&root).with_context(unwritable)?;

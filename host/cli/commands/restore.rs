@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
 use stagehost_runtime::{Installation, Key};
 
@@ -22,7 +22,9 @@ pub fn execute(Arguments { file, resume }: Arguments, options: &Options) -> Resu
     let task = Task::begin(format_args!("Restoring {}", file.display()));
     let restored = Installation::restore(&options.project, options.database(), &file, resume)?;
     drop(task);
-    let ((environments, snapshots), tenants) = (count(&restored.stores), options.hosting()?.tenants()?);
+    let tenants = options.hosting().and_then(|hosting| Ok(hosting.tenants()?));
+    let tenants = tenants.context("it is restored, so do not repeat it, but its tenants cannot be listed")?;
+    let (environments, snapshots) = count(&restored.stores);
     let owner = |key: &Key| tenants.iter().find(|it| key.tenant.as_ref() == Some(&it.id)).map(|it| &it.name);
     if options.json {
         let frozen = Vec::from_iter(restored.frozen.iter().map(|key| json!({ "tenant": owner(key), "env": key.name })));

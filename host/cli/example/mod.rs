@@ -1,8 +1,12 @@
 //! The projects that `init` starts with and `demo` runs.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
+use stagehost_runtime::disk;
+
+/// Is there from before the first file until after the last.
+const UNFINISHED: &str = ".init-is-unfinished";
 const SKILLS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/example.rs"));
 const RECORDS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/records.rs"));
 const SETTINGS_AND_DATA: &[(&str, &str)] = &[
@@ -31,15 +35,19 @@ pub fn write_shipping(root: &Path) -> io::Result<()> {
     write_new(root, &[SHIPPING_SETTINGS, SHIPPING_SKILLS].concat()).map(drop)
 }
 
+/// Whether one of these was cut short in `root`. Writing it again finishes it.
+pub fn is_unfinished(root: &Path) -> bool {
+    root.join(UNFINISHED).exists()
+}
+
 fn write_new(root: &Path, files: &[(&'static str, &str)]) -> io::Result<Vec<&'static str>> {
     let mut made = Vec::new();
-    for (name, text) in files {
-        let path = root.join(name);
-        std::fs::create_dir_all(path.parent().unwrap_or(root))?;
-        match std::fs::File::create_new(path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            file => made.push(file?.write_all(text.as_bytes()).map(|()| *name)?),
+    for (name, text) in [&[(UNFINISHED, "")], files].concat() {
+        match disk::make_file(&root.join(name), text.as_bytes(), 0o666) {
+            Err(error)
+                if error.kind() == io::ErrorKind::AlreadyExists && root.join(name).symlink_metadata().is_ok() => {}
+            outcome => made.extend(outcome.map(|()| (name != UNFINISHED).then_some(name))?),
         }
     }
-    Ok(made)
+    std::fs::remove_file(root.join(UNFINISHED)).map(|()| made)
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use stagehost_runtime::disk;
 
 /// The most that the host reads of a skill file.
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -95,12 +96,13 @@ impl Folder {
 pub fn replace(file: &Path, content: &[u8]) -> Result<()> {
     let temporary = file.with_file_name(HALF_WRITTEN);
     let write = || -> io::Result<()> {
-        file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        file.parent().map_or(Ok(()), disk::make_folders)?;
         drop(fs::remove_file(&temporary));
         let mut new = File::create_new(&temporary)?;
         new.write_all(content)?;
         new.sync_all()?;
-        fs::rename(&temporary, file)
+        fs::rename(&temporary, file)?;
+        disk::sync_folder_of(file)
     };
     write()
         .inspect_err(|_| drop(fs::remove_file(&temporary)))

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use stagehost_runtime::disk;
 
 use super::folder::{is_plain, replace};
 use super::{blob_sha, warn};
@@ -39,7 +40,7 @@ impl State {
         let folder = project.join(".stagehost").join("sync");
         let unusable = || format!("{} cannot be used", folder.display());
         let lock =
-            fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock"))).with_context(unusable)?;
+            disk::make_folders(&folder).and_then(|()| File::create(folder.join("lock"))).with_context(unusable)?;
         loop {
             match lock.try_lock() {
                 Ok(()) => return Ok(Self { folder, _lock: lock }),
@@ -100,8 +101,9 @@ impl State {
         }
         let all = self.folder.join(REPLACED);
         let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
-        let folder = fs::create_dir_all(&all)
+        let folder = disk::make_folders(&all)
             .and_then(|()| tempfile::Builder::new().prefix(&format!("{time}-")).tempdir_in(&all))
+            .and_then(|folder| disk::sync_folder_of(folder.path()).map(|()| folder))
             .with_context(|| format!("{} cannot be written", all.display()))?;
         files.iter().try_for_each(|(path, content)| replace(&folder.path().join(path), content))?;
         Ok(Some(folder.keep()))

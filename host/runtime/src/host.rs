@@ -319,7 +319,9 @@ fn make_folders(root: &Path) -> std::io::Result<PathBuf> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
     folders.recursive(true).create(&state)?;
-    if !state.join(".gitignore").exists() {
+    // A full disk leaves it empty.
+    if !state.join(".gitignore").metadata().is_ok_and(|file| file.len() > 0) {
+        stagehost_store::disk::sync_folder_of(&state)?;
         std::fs::write(state.join(".gitignore"), "*\n")?;
     }
     Ok(root)

@@ -42,7 +42,7 @@ pub use stagehost_process::facts::coerce_arguments;
 pub use stagehost_process::run::{Status as RunStatus, timestamp};
 pub use stagehost_process::{Problem, Severity};
 pub use stagehost_sandbox::{Declared, Form, Kind, Listing, Progress, ProgressListener, ToolEffect, grants};
-pub use stagehost_store::{Entry, Error as StoreError, Filter, Key, Origin, Sort, Status as EntryStatus};
+pub use stagehost_store::{Entry, Error as StoreError, Filter, Key, Origin, Sort, Status as EntryStatus, disk};
 pub use tools::{PromptInfo, ToolInfo, on_a_thread};
 
 use stagehost_process::engine::Refusal;
@@ -76,7 +76,9 @@ impl Error {
     /// What it is to a caller whose earlier steps have been stored.
     fn midway(self) -> Self {
         match self {
-            Self::Store(StoreError::Unavailable(cause)) => StoreError::Unconfirmed(cause).into(),
+            Self::Store(StoreError::Unavailable(cause) | StoreError::Database(cause)) => {
+                StoreError::Unconfirmed(cause).into()
+            }
             other => other,
         }
     }

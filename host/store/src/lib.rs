@@ -5,6 +5,7 @@
 
 mod database;
 mod digest;
+pub mod disk;
 mod entry;
 mod error;
 mod framing;

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use stagehost_runtime::Pin;
+use stagehost_runtime::{Pin, disk};
 use tempfile::NamedTempFile;
 
 use super::source::GrantsFile;
@@ -37,11 +37,11 @@ impl<'a> Installed<'a> {
     pub fn replace(&self, wasm: &[u8], pin: &Pin, grants: Option<&GrantsFile>) -> Result<()> {
         let ending = if grants.is_some_and(GrantsFile::is_a_policy) { "policy.yaml" } else { "toml" };
         let change = || -> io::Result<()> {
-            fs::create_dir_all(&self.folder)?;
+            disk::make_folders(&self.folder)?;
             // All is written before anything is moved, so that a full disk changes nothing.
             let (pin, wasm) = (self.stage(format!("{:#}\n", serde_json::json!(pin)).as_bytes())?, self.stage(wasm)?);
             let grants = grants.map(|grants| self.stage(grants.text.as_bytes())).transpose()?;
-            // The old code does not match the new pin, so it is never loaded with the new code's grants.
+            // The old code does not match the new pin, so a change that is cut short is reported as an error.
             pin.persist(self.path("pin"))?;
             if let Some(grants) = grants {
                 grants.persist(self.path(ending))?;
@@ -49,7 +49,7 @@ impl<'a> Installed<'a> {
                 others.filter_map(|other| self.existing(other)).try_for_each(fs::remove_file)?;
             }
             wasm.persist(self.path("wasm"))?;
-            Ok(())
+            disk::sync_folder_of(&self.path("wasm"))
         };
         change().with_context(|| format!("{} cannot be written", self.folder.display()))
     }
@@ -60,7 +60,9 @@ impl<'a> Installed<'a> {
         for path in ["wasm", "pin"].iter().chain(&GRANTS_ENDINGS).filter_map(|ending| self.existing(ending)) {
             match fs::remove_file(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
-                outcome => outcome.with_context(|| format!("{} cannot be removed", path.display()))?,
+                outcome => outcome
+                    .and_then(|()| disk::sync_folder_of(&path))
+                    .with_context(|| format!("{} cannot be removed", path.display()))?,
             }
             removed.push(format!("{FOLDER}/{}", path.file_name().unwrap_or_default().display()));
         }

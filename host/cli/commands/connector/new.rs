@@ -1,10 +1,9 @@
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
-use stagehost_runtime::check_connector_name;
+use stagehost_runtime::{check_connector_name, disk};
 
 use crate::output::Answer;
 use crate::project::Options;
@@ -85,9 +84,7 @@ fn write(language: &str, name: &str, folder: &Path) -> io::Result<Vec<String>> {
     let mut written = Vec::new();
     for (_, file, text) in FILES.iter().filter(|(own, ..)| *own == language) {
         let file = file.replace(PLACEHOLDER, name);
-        let path = folder.join(&file);
-        fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        File::create_new(path)?.write_all(text.replace(PLACEHOLDER, name).as_bytes())?;
+        disk::make_file(&folder.join(&file), text.replace(PLACEHOLDER, name).as_bytes(), 0o666)?;
         written.push(file);
     }
     Ok(written)

@@ -1,6 +1,6 @@
 //! The operator's key, under which secrets are stored.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use base64::Engine as _;
@@ -9,6 +9,7 @@ use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundK
 use ring::hkdf::{HKDF_SHA256, Salt};
 use ring::rand::{SecureRandom, SystemRandom};
 use serde::{Deserialize, Serialize};
+use stagehost_store::disk;
 
 use crate::host::make_state_folder;
 use crate::project::STATE;
@@ -53,14 +54,8 @@ impl Key {
 
     /// Makes the file, which only its owner can read, and gives its path.
     pub(super) fn make(root: &Path) -> Result<PathBuf> {
-        let (state, text) = (make_state_folder(root)?.join(STATE), BASE64.encode(random::<SHORTEST_KEY>()?));
-        let write = || {
-            let mut new = tempfile::NamedTempFile::new_in(&state)?;
-            writeln!(new, "{text}").and_then(|()| new.as_file().sync_all())?;
-            new.persist_noclobber(file(root))?;
-            if cfg!(unix) { std::fs::File::open(&state)?.sync_all() } else { Ok(()) }
-        };
-        match write() {
+        let text = BASE64.encode(random::<SHORTEST_KEY>()?) + "\n";
+        match disk::make_file(&file(&make_state_folder(root)?), text.as_bytes(), 0o600) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => {
                 Err(Error::Setup(format!("{} cannot be made: {error}. Set {KEY_VARIABLE}.", file(root).display())))
             }

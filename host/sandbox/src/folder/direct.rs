@@ -24,7 +24,7 @@ impl Folder {
         let root = self.real(path);
         self.check_real((None, &root), Access::Read, &[]).map_err(io::Error::other)?;
         if is_writable && self.check_real((Some(&root), &root), Access::Write, &[]).is_ok() {
-            std::fs::create_dir_all(&root)?;
+            stagehost_store::disk::make_folders(&root)?;
         }
         let position = Position { real: root.clone(), shown: path.to_owned(), is_writable, root };
         Ok((Dir::open_ambient_dir(&position.real, cap_std::ambient_authority())?.into_std_file(), position))

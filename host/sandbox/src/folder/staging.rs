@@ -10,7 +10,7 @@ use std::path::Path;
 
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
-use stagehost_store::{Digest, Store, encode};
+use stagehost_store::{Digest, Store, disk, encode};
 
 use super::{Folder, Place, read, unless_missing};
 
@@ -49,7 +49,7 @@ impl Folder {
         }
         for change in changes {
             let name_it = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", change.place.path));
-            std::fs::create_dir_all(self.project.join(&change.place.root)).map_err(name_it)?;
+            disk::make_folders(&self.project.join(&change.place.root)).map_err(name_it)?;
             let root = self.open(&change.place).map_err(name_it)?.ok_or(io::ErrorKind::NotFound)?;
             if digest_of(&root, change.place.inside()).map_err(name_it)? != change.replaces {
                 return Ok(None);
@@ -144,7 +144,11 @@ fn committed(store: &dyn Store) -> io::Result<Vec<FileChange>> {
 
 fn write_staged(root: &Dir, change: &FileChange) -> io::Result<()> {
     let staged = change.place.staged();
-    root.create_dir_all(Path::new(&staged).parent().unwrap_or(Path::new(".")))?;
+    let folders = Path::new(&staged).ancestors().skip(1);
+    let missing: Vec<_> = folders.take_while(|it| !it.as_os_str().is_empty() && !root.exists(it)).collect();
+    for folder in missing.into_iter().rev() {
+        root.create_dir_all(folder).and_then(|()| sync_folder_of(root, folder))?;
+    }
     // Made anew, so that a link left under this name is not written through.
     unless_missing(root.remove_file(&staged))?;
     let mut file = root.create(&staged)?;
@@ -161,8 +165,8 @@ fn digest_of(root: &Dir, path: &str) -> io::Result<Option<Digest>> {
 }
 
 /// Windows cannot open a folder as a file, and needs no such step.
-fn sync_folder_of(root: &Dir, path: &str) -> io::Result<()> {
-    match Path::new(path).parent() {
+fn sync_folder_of(root: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
+    match Path::new(".").join(path).parent() {
         Some(folder) if cfg!(unix) => root.open(folder)?.sync_all(),
         _ => Ok(()),
     }

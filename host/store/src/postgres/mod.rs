@@ -135,7 +135,7 @@ impl Database for Postgres {
             "INSERT INTO blobs SELECT $2::bigint, digest, content FROM blobs WHERE store = $1",
         ];
         let mut queries = Vec::from(contents.map(|sql| query!(sql, original, draft.shelf.id)));
-        queries.extend([query!("SET LOCAL synchronous_commit = off"), query!("COMMIT")]);
+        queries.push(query!("COMMIT"));
         connection.commit(LONG_PATIENCE, &queries)?;
         Box::new(draft).finish(None)
     }

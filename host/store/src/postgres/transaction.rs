@@ -25,6 +25,7 @@ pub(super) struct Writing<'a> {
     /// The server's number for the transaction.
     number: i64,
     due: Option<i64>,
+    is_unfinished: bool,
     pending_bytes: usize,
     last_entry: Option<(i64, Vec<u8>)>,
     has_written: bool,
@@ -38,7 +39,7 @@ pub(super) fn begin() -> Vec<Query> {
 }
 
 fn lock(shelf: &Shelf) -> Vec<Query> {
-    let lock = query!("SELECT due, txid_current() FROM stores WHERE id = $1 FOR NO KEY UPDATE", shelf.id);
+    let lock = query!("SELECT due, txid_current(), name IS NULL FROM stores WHERE id = $1 FOR NO KEY UPDATE", shelf.id);
     begin().into_iter().chain([lock]).collect()
 }
 
@@ -48,7 +49,8 @@ impl<'a> Open<'a> {
         let turn = turn.ok_or_else(|| Error::Unavailable("earlier writes are still waiting for it".into()))?;
         let (mut open, locked) = Self::begin(shelf, lock(shelf))?;
         let row = locked.first().ok_or_else(|| Error::Gone(shelf.key.name.clone()))?;
-        open.writing = Writing { _turn: Some(turn), due: row.get(0), number: row.get(1), ..Writing::default() };
+        let (due, number, is_unfinished) = (row.get(0), row.get(1), row.get(2));
+        open.writing = Writing { _turn: Some(turn), due, number, is_unfinished, ..Writing::default() };
         Ok(open)
     }
 
@@ -143,7 +145,9 @@ impl Transaction for Open<'_> {
             return Err(Error::Unavailable("an earlier step of the change has failed".into()));
         }
         let (patience, mut queries) = (if self.is_slow.get() { LONG_PATIENCE } else { PATIENCE }, self.pending.take());
-        queries.extend((durability == Durability::Lazy).then(|| query!("SET LOCAL synchronous_commit = off")));
+        // The host may outlive a crash of the server, and would then finish a store that has lost its contents.
+        let is_lazy = durability == Durability::Lazy && !self.writing.is_unfinished;
+        queries.extend(is_lazy.then(|| query!("SET LOCAL synchronous_commit = off")));
         queries.push(query!("COMMIT"));
         let (shelf, writing) = (self.shelf, &self.writing);
         match self.connection.commit(patience, &queries) {

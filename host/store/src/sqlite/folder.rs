@@ -11,10 +11,10 @@ use parking_lot::Mutex;
 
 use super::Sqlite;
 use super::index::Index;
-use super::making::{Draft, Scratch, made_before};
+use super::making::{Draft, Scratch, confirm, made_before};
 use super::member::{Identity, Member, Shared, WAKEFULNESS, failure, lock_of};
 use super::transaction::Open;
-use crate::{Database, Error, Key, Result, Sort, Store, Unfinished, plain_name};
+use crate::{Database, Error, Key, Result, Sort, Store, Unfinished, disk, plain_name};
 
 const TENANTS: &str = "tenants";
 /// It has no `.db`, so it is not taken for a store.
@@ -79,7 +79,7 @@ impl Database for SqliteFolder {
 
     fn open_or_make(&self, key: &Key) -> Result<Arc<dyn Store>> {
         let path = self.path(key)?;
-        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(failure(&path))?;
+        path.parent().map_or(Ok(()), disk::make_folders).map_err(failure(&path))?;
         // Closing a file ends this process's locks on it, so no other thread may have opened it by then.
         let alone = self.handed_out.lock();
         match File::create_new(&path).map(drop) {
@@ -120,7 +120,7 @@ impl Database for SqliteFolder {
                 _ => {}
             }
         }
-        Ok(())
+        confirm(path)
     }
 
     fn sweep_templates(&self, time: SystemTime) -> Result<()> {

@@ -10,7 +10,7 @@ use tempfile::TempPath;
 use super::member::failure;
 use super::{Sqlite, SqliteFolder};
 use crate::database::STALE;
-use crate::{Error, Key, Result, Store, Unfinished};
+use crate::{Error, Key, Result, Store, Unfinished, disk};
 
 /// A file that is to become the store of `key`.
 pub(super) struct Scratch {
@@ -29,7 +29,7 @@ pub(super) struct Draft<'a> {
 impl Scratch {
     pub(super) fn new(unfinished: &Path, key: &Key, target: PathBuf) -> Result<Self> {
         let failed = failure(&target);
-        target.parent().into_iter().chain([unfinished]).try_for_each(fs::create_dir_all).map_err(failed)?;
+        target.parent().into_iter().chain([unfinished]).try_for_each(disk::make_folders).map_err(failed)?;
         made_before(unfinished, SystemTime::now() - STALE).for_each(|file| drop(fs::remove_file(file)));
         let file = tempfile::Builder::new().prefix("").suffix(".new").rand_bytes(20).tempfile_in(unfinished);
         Ok(Self { file: file.map_err(failed)?.into_temp_path(), key: key.clone(), target: target.clone() })
@@ -43,7 +43,7 @@ impl Scratch {
         let (target, failed) = (&self.target, failure(&self.target));
         // SQLite folds its log in when it closes, unless the disk is full.
         if self.file.with_extension("new-wal").exists() {
-            return Err(failed(io::ErrorKind::StorageFull.into()));
+            return Err(failed(io::Error::other("the disk is full")));
         }
         File::options().write(true).open(&self.file).and_then(|file| file.sync_all()).map_err(failed)?;
         let log = target.with_extension("db-wal");
@@ -52,17 +52,18 @@ impl Scratch {
             drop(fs::remove_file(log));
         }
         // Unlike a rename, a link never replaces what another process has just made.
-        match (fs::hard_link(&self.file, target), target.parent()) {
-            (Err(error), _) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::Taken(self.key.name.clone())),
-            (Ok(()), Some(folder)) if cfg!(unix) => File::open(folder).and_then(|it| it.sync_all()).map_err(failed),
-            (linked, _) => linked.map_err(failed),
+        match fs::hard_link(&self.file, target) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::Taken(self.key.name.clone())),
+            linked => linked.map_err(failed).and_then(|()| confirm(target)),
         }
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        ["new-wal", "new-shm"].iter().for_each(|ending| drop(fs::remove_file(self.file.with_extension(ending))));
+        ["new-journal", "new-wal", "new-shm"]
+            .iter()
+            .for_each(|ending| drop(fs::remove_file(self.file.with_extension(ending))));
     }
 }
 
@@ -77,6 +78,11 @@ impl Unfinished for Draft<'_> {
         due.map_or(Ok(()), |time| folder.shared.index.wake_by(&scratch.key, time))?;
         scratch.publish()
     }
+}
+
+/// Has a store's coming or going outlast a power cut.
+pub(super) fn confirm(path: &Path) -> Result<()> {
+    disk::sync_folder_of(path).map_err(|error| Error::Unconfirmed(format!("{}: {error}", path.display())))
 }
 
 /// The files of `folder` that were last written before `time`.

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use crate::{Error, Key, Result, Store, Transaction, View};
+use crate::{Error, Key, Result, Store, Transaction, View, disk};
 pub use folder::SqliteFolder;
 use group::Writers;
 use member::Member;
@@ -78,7 +78,11 @@ impl Sqlite {
     fn connect_first(&self) -> Result<Connection> {
         let prepared = self.connect().and_then(|first| schema::prepare(&first, &self.location).map(|()| first));
         prepared.map_err(|error| match error {
-            Error::Database(cause) => Error::Database(format!("{}: {cause}", self.location.display())),
+            Error::Database(cause) => {
+                // SQLite says only that it cannot open the file, or that there was an error.
+                let cause = disk::lack_of_room(&self.location).map_or(cause, |error| error.to_string());
+                Error::Database(format!("{}: {cause}", self.location.display()))
+            }
             other => other,
         })
     }
@@ -172,7 +176,11 @@ fn wait_for_another_process(tries: i32) -> bool {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error.to_string())
+        let last = std::io::Error::last_os_error();
+        match error.sqlite_error_code() {
+            Some(ErrorCode::SystemIoFailure) if disk::is_a_lack_of_room(&last) => last.into(),
+            _ => Self::Database(error.to_string()),
+        }
     }
 }
 

@@ -167,7 +167,12 @@ impl Transaction for Open<'_> {
     }
 
     fn sleep_until(&mut self, time: Option<i64>) -> Result<()> {
-        self.store.member.as_ref().map_or(Ok(()), |it| it.shared.index.sleep_until(&it.key, time))
+        let (Some(member), Some(log)) = (&self.store.member, self.store.files.lock().log.clone()) else {
+            return Ok(());
+        };
+        // What has ended the work may not be on disk yet, and a power cut would bring the work back unlisted.
+        log.sync_data()?;
+        member.shared.index.sleep_until(&member.key, time)
     }
 
     fn set_lease(&mut self, key: &str, lease: Option<&Lease>) -> Result<()> {
