@@ -1,5 +1,7 @@
 //! Processes that are killed, stalled or stopped, and processes that share a project.
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod points;
 mod random_kills;
 #[cfg(unix)]
 mod signals;

@@ -75,7 +75,7 @@ impl Server {
         Output::of(self.command(program).args(words.split(' '))).success();
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env("HOME", self.folder.path());
         // PostgreSQL does not run as root.

@@ -1,7 +1,7 @@
 //! Skill sync and `get-github-methods`, against a stand-in for GitHub.
 
 mod failures;
-mod github;
+pub mod github;
 mod tool;
 mod updates;
 
