@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::size::Copies;
 use crate::expression::Scope;
 use crate::run::{Attempt, Opening, Run, Stage};
 use crate::{Action, Condition, Dialect, Facts, Job, Kind, Process, Rule, Scenario, Slice, names};
@@ -51,7 +52,10 @@ pub fn next_call(process: &Process, run: &Run, opening: &Opening, now: i64) -> O
 pub fn job_call<'a>(job: &'a Job, facts: &Facts, now: i64) -> Result<(&'a str, Value), String> {
     Ok(match &job.action {
         Action::Tool { tool, with, .. } => (tool, with.render(Scope { facts, args: None, now })?),
-        Action::Mapped(mapped) => (&mapped.tool, mapped.arguments(facts)),
+        Action::Mapped(mapped) => {
+            Copies::default().count(mapped.copies(facts))?;
+            (&mapped.tool, mapped.arguments(facts))
+        }
         Action::Instruction { text, outputs } => {
             (MODEL_INSTRUCT, json!({ "instruction": text, "facts": facts, "outputs": outputs }))
         }

@@ -11,7 +11,7 @@ mod gate;
 mod intake;
 mod publication;
 mod settle;
-mod size;
+pub(crate) mod size;
 #[cfg(test)]
 mod tests;
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::decide::visible_facts;
+use super::size::Copies;
 use super::{Engine, SLICE_ERRORED, SLICE_MISCONFIGURED, size};
 use crate::expression::Scope;
 use crate::run::{Attempt, Stage};
@@ -25,7 +26,7 @@ impl<'a> Engine<'a> {
         scenarios: &[&'a Scenario],
     ) -> Result<Publication<'a>, String> {
         let visible = visible_facts(self.run, slice, attempt);
-        let mut publication = Publication::default();
+        let (mut publication, mut copies) = (Publication::default(), Copies::default());
         for scenario in scenarios {
             let is_a_dead_end = scenario.then.is_empty() && self.process.dialect != Dialect::Skill;
             let report =
@@ -39,11 +40,13 @@ impl<'a> Engine<'a> {
                 publication.failure.get_or_insert(why);
             } else if self.process.dialect == Dialect::Skill {
                 publication.facts = self.facts_set_by(scenario, attempt, visible.clone())?;
-                let events = scenario.then.iter().map(|outcome| (outcome.event.as_str(), publication.facts.clone()));
-                publication.events.extend(events);
+                for outcome in &scenario.then {
+                    copies.count(publication.facts.values())?;
+                    publication.events.push((&outcome.event, publication.facts.clone()));
+                }
             } else {
                 for outcome in &scenario.then {
-                    let payload = self.payload_of(slice, outcome, &visible)?;
+                    let payload = self.payload_of(slice, outcome, &visible, &mut copies)?;
                     publication.facts.extend(payload.clone());
                     publication.events.push((&outcome.event, payload));
                 }
@@ -55,18 +58,25 @@ impl<'a> Engine<'a> {
 
     /// All that a `SKILL.md` slice sets. Each entry of `set` sees those before it.
     fn facts_set_by(&self, scenario: &Scenario, attempt: &Attempt, mut visible: Facts) -> Result<Facts, String> {
-        let mut facts = attempt.handed.clone();
+        let (mut facts, mut copies) = (attempt.handed.clone(), Copies::default());
         facts.extend(attempt.found.clone());
         for (name, template) in &scenario.set {
             let value = template.render(Scope { facts: &visible, args: None, now: self.moment.now });
             let value = value.map_err(|error| format!("The fact \"{name}\" cannot be set: {error}"))?;
+            copies.count([&value])?;
             visible.insert(name.clone(), value.clone());
             facts.insert(name.clone(), value);
         }
         Ok(facts)
     }
 
-    fn payload_of(&self, slice: &Slice, outcome: &Outcome, visible: &Facts) -> Result<Facts, String> {
+    fn payload_of(
+        &self,
+        slice: &Slice,
+        outcome: &Outcome,
+        visible: &Facts,
+        copies: &mut Copies,
+    ) -> Result<Facts, String> {
         let mut payload = Facts::new();
         for fact in &outcome.facts {
             let work_out = |formula: &Option<crate::outcome::Formula>| {
@@ -78,6 +88,7 @@ impl<'a> Engine<'a> {
                 Some(value) => Some(value),
                 None => work_out(&fact.default)?.or_else(|| (slice.kind == Kind::Interface).then(|| "".into())),
             };
+            copies.count(&value)?;
             payload.extend(value.map(|value| (fact.name.clone(), value)));
         }
         Ok(payload)

@@ -7,6 +7,25 @@ use crate::Facts;
 /// How deeply arguments, results and facts may nest.
 pub const MAX_DEPTH: usize = 64;
 const MAX_FACT_BYTES: usize = 4 << 20;
+const MAX_COPIED_BYTES: usize = 32 << 20;
+
+/// What has been made of the facts so far, for a job or for a slice's outcomes. A short file can name a large fact
+/// any number of times, so this is counted along the way.
+#[derive(Default)]
+pub(crate) struct Copies(usize);
+
+impl Copies {
+    pub(crate) fn count<'a>(&mut self, values: impl IntoIterator<Item = &'a Value>) -> Result<(), String> {
+        for value in values {
+            self.0 += weight(value);
+            if self.0 > MAX_COPIED_BYTES {
+                let limit = MAX_COPIED_BYTES >> 20;
+                return Err(format!("The slice makes more than {limit} MiB of its facts. Use a large one less often."));
+            }
+        }
+        Ok(())
+    }
+}
 
 pub fn is_too_deep(value: &Value) -> bool {
     fn exceeds(value: &Value, room: usize) -> bool {
@@ -20,7 +39,7 @@ pub fn is_too_deep(value: &Value) -> bool {
 }
 
 /// Whether a run that has the facts `held` can take on `added`.
-pub(super) fn check(held: &Facts, added: &Facts) -> Result<(), String> {
+pub(crate) fn check(held: &Facts, added: &Facts) -> Result<(), String> {
     if let Some((name, _)) = added.iter().find(|(_, value)| is_too_deep(value)) {
         return Err(format!("The fact \"{name}\" nests more than {MAX_DEPTH} levels deep. Flatten it."));
     }

@@ -1,5 +1,6 @@
 //! A property test: random processes, random calls, and a referee that knows nothing of the engine's state.
 
+mod copies;
 mod plan;
 mod referee;
 

@@ -45,6 +45,12 @@ impl Template {
         self.parts.iter().map(|(_, path)| path)
     }
 
+    pub fn would_exceed(&self, bytes: usize, facts: &Facts) -> bool {
+        let length =
+            |(before, path): &(String, FactPath)| before.len() + path.find(facts).map_or(0, |it| text_of(it).len());
+        self.parts.iter().map(length).chain([self.ending.len()]).try_fold(bytes, usize::checked_sub).is_none()
+    }
+
     /// A missing fact leaves nothing in its place.
     pub fn expand(&self, facts: &Facts) -> String {
         let mut text = String::new();

@@ -39,13 +39,13 @@ impl Formula {
         let text = match &self.form {
             Form::Literal(value) => return Ok(Some(value.clone())),
             Form::Copy(path) => return Ok(path.find(facts).cloned()),
+            Form::Template(template) if template.would_exceed(LONGEST_EXPANSION, facts) => {
+                return Err(failure("the text would be longer than 1 MiB".into()));
+            }
             Form::Template(template) => template.expand(facts),
             Form::Arithmetic(term) => term.evaluate(facts).map_err(failure)?.normalize().to_string(),
             Form::Clock(clock) => clock.read(now),
         };
-        if text.len() > LONGEST_EXPANSION {
-            return Err(failure("the text would be longer than 1 MiB".into()));
-        }
         Ok(Some(text.into()))
     }
 

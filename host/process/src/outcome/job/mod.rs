@@ -11,6 +11,7 @@ use super::catalog::Catalog;
 use super::lookup::{FactPath, descend, member};
 use super::template::Template;
 use crate::Facts;
+use crate::engine::size::{self, Copies};
 
 pub(super) const OLD_LOOKUP: &str = "json-read";
 pub(super) const LATER_LOOKUP: &str = "find-json-record";
@@ -49,6 +50,11 @@ impl MappedJob {
         object_of(&self.arguments, facts)
     }
 
+    /// Each value that goes into the arguments, as often as it does.
+    pub(crate) fn copies<'a>(&'a self, facts: &'a Facts) -> impl Iterator<Item = &'a Value> {
+        self.reads().into_iter().filter_map(|path| path.find(facts))
+    }
+
     /// What was not found is null, so that a loop never keeps the answer of an earlier round.
     pub fn facts_from(&self, result: &Value) -> Facts {
         let mut facts = Facts::new();
@@ -59,9 +65,14 @@ impl MappedJob {
             }
             Output::Mapped(mappings) => {
                 let record = self.under_returns(result).or_else(|| result.get(RECORD));
+                let mut copies = Copies::default();
                 for (source, target) in mappings {
                     let found = descend(result, source).or_else(|| descend(record?, source));
                     store(&mut facts, target, found.cloned().unwrap_or_default());
+                    // The engine will refuse these facts, so there is no use in making more.
+                    if copies.count(found).is_err() && size::check(&Facts::new(), &facts).is_err() {
+                        break;
+                    }
                 }
             }
         }
