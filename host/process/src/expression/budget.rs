@@ -1,6 +1,9 @@
 //! Bounds the time and memory of one evaluation.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::text::Pattern;
 
 const STEPS: usize = 1_000_000;
 const BYTES_A_STEP: usize = 16;
@@ -8,11 +11,13 @@ const BYTES_A_STEP: usize = 16;
 /// Once spent it stays spent, so `||` and `&&` cannot absorb the error and carry on.
 pub struct Budget {
     spent: Cell<usize>,
+    /// Those that it has paid to compile.
+    pub patterns: RefCell<Vec<Rc<Pattern>>>,
 }
 
 impl Budget {
     pub fn new() -> Self {
-        Self { spent: Cell::new(0) }
+        Self { spent: Cell::new(0), patterns: RefCell::default() }
     }
 
     pub fn spend(&self, steps: usize) -> Result<(), String> {

@@ -176,9 +176,10 @@ fn lower_function(name: &str, mut operands: Vec<Node>) -> Result<Node, String> {
     if !function.arity.contains(&operands.len()) {
         return Err(format!("{name}() has the wrong number of arguments. Write it like {}.", function.usage));
     }
-    if let ("matches", [_, Node::Text(pattern)]) = (name, &operands[..]) {
-        let regex = text::compile(pattern)?;
-        return Ok(Node::Matches(Box::new(operands.swap_remove(0)), regex));
+    if let ("matches", [_, Node::Text(pattern)]) = (name, &operands[..])
+        && let Some(small) = Some(text::compile(pattern)?).filter(text::Pattern::is_small)
+    {
+        return Ok(Node::Matches(Box::new(operands.swap_remove(0)), small));
     }
     Ok(Node::Call(function, operands))
 }

@@ -224,3 +224,14 @@ fn mutated_source_gives_a_value_or_a_reason() {
         assert!(result.err().is_none_or(|reason| reason.ends_with(['.', '?'])), "{source}");
     }
 }
+
+#[test]
+fn a_large_pattern_is_not_kept_and_is_paid_for_by_its_size() {
+    let is_kept = |source| matches!(*Expression::parse(source).unwrap().root, Node::Matches(..));
+    assert!(is_kept("title.matches('^[A-Z]+-[0-9]+$')") && !is_kept("title.matches('[ab]{1000}{5}')"));
+    assert_eq!(evaluate(r"many.all(n, string(n).matches(r'^\w+$'))"), Ok(true.into()));
+
+    let long = format!("'a'{}", ".replace('a', 'aaaaaaaaaa')".repeat(5));
+    assert_eq!(evaluate(&format!("{long}.matches('b')")), Ok(false.into()));
+    assert_error(evaluate(&format!("{long}.matches('a[ab]{{1000}}{{5}}c')")), "steps");
+}

@@ -1,5 +1,7 @@
 //! Functions on text.
 
+use std::rc::Rc;
+
 use regex::{Regex, RegexBuilder};
 
 use super::budget::Budget;
@@ -9,7 +11,8 @@ use super::value::{Datum, Evaluated, List};
 use crate::facts::quote;
 
 const LONGEST_PATTERN: usize = 1024;
-const LARGEST_COMPILED_PATTERN: usize = 1 << 20;
+/// The room that a compiled pattern is given, in turn. A few bytes such as `\w{20}` fill the last.
+const ROOMS: [usize; 3] = [16 << 10, 128 << 10, 1 << 20];
 const STEPS_A_COMPILATION: usize = 10_000;
 
 pub static FUNCTIONS: [Function; 10] = [
@@ -29,26 +32,53 @@ pub static FUNCTIONS: [Function; 10] = [
     Function::new("replace", 3..=3, "title.replace(\" \", \"-\")", replace),
 ];
 
-pub fn compile(pattern: &str) -> Result<Regex, String> {
+#[derive(Debug)]
+pub struct Pattern {
+    regex: Regex,
+    room: usize,
+}
+
+impl Pattern {
+    /// Whether a process may keep it compiled. A larger one is compiled by each evaluation, which pays for that.
+    pub fn is_small(&self) -> bool {
+        self.room == ROOMS[0]
+    }
+}
+
+pub fn compile(pattern: &str) -> Result<Pattern, String> {
     if pattern.len() > LONGEST_PATTERN {
         return Err(format!("The pattern is longer than {LONGEST_PATTERN} bytes."));
     }
-    RegexBuilder::new(pattern).size_limit(LARGEST_COMPILED_PATTERN).nest_limit(32).build().map_err(|error| {
+    let build =
+        |room| RegexBuilder::new(pattern).size_limit(room).nest_limit(32).build().map(|regex| Pattern { regex, room });
+    build(ROOMS[0]).or_else(|_| build(ROOMS[1])).or_else(|_| build(ROOMS[2])).map_err(|error| {
         let error = error.to_string();
         let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ").trim_end_matches('.');
         format!("The pattern {} is not a usable regular expression: {reason}.", quote(pattern))
     })
 }
 
-pub fn search<'a>(regex: &Regex, text: &str, budget: &Budget) -> Evaluated<'a> {
-    // A search is linear in the text, but slower than a copy.
-    budget.spend(text.len() / 2)?;
+pub fn search<'a>(Pattern { regex, room }: &Pattern, text: &str, budget: &Budget) -> Evaluated<'a> {
+    // At worst a search takes the text's length times the pattern's size.
+    budget.spend(text.len().saturating_mul((room >> 15).max(1)) / 2)?;
     Ok(Datum::Bool(regex.is_match(text)))
 }
 
 fn matches<'a>(given: &[Datum<'a>], budget: &Budget) -> Applied<'a> {
     let [Datum::Text(text), Datum::Text(pattern)] = given else { return None };
-    Some(budget.spend(STEPS_A_COMPILATION).and_then(|()| search(&compile(pattern)?, text, budget)))
+    Some(compile_once(pattern, budget).and_then(|pattern| search(&pattern, text, budget)))
+}
+
+fn compile_once(source: &str, budget: &Budget) -> Result<Rc<Pattern>, String> {
+    let mut paid_for = budget.patterns.borrow_mut();
+    if let Some(pattern) = paid_for.iter().find(|pattern| pattern.regex.as_str() == source) {
+        return Ok(pattern.clone());
+    }
+    budget.spend(STEPS_A_COMPILATION)?;
+    let pattern = Rc::new(compile(source)?);
+    budget.spend(pattern.room >> 6)?;
+    paid_for.push(pattern.clone());
+    Ok(pattern)
 }
 
 fn test<'a>(given: &[Datum<'a>], holds: fn(&str, &str) -> bool) -> Applied<'a> {

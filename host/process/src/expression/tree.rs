@@ -1,9 +1,9 @@
 //! A parsed expression, with every function already looked up.
 
-use regex::Regex;
 use rust_decimal::Decimal;
 
 use super::functions::Function;
+use super::text::Pattern;
 
 #[derive(Debug)]
 pub enum Node {
@@ -26,8 +26,8 @@ pub enum Node {
     Binary(Operator, Box<[Node; 2]>),
     /// `a.f(b)` is kept as `f(a, b)`.
     Call(&'static Function, Vec<Node>),
-    /// `matches` with a literal pattern, which is compiled once.
-    Matches(Box<Node>, Regex),
+    /// `matches` with a small literal pattern, which is compiled once.
+    Matches(Box<Node>, Pattern),
     Loop(Box<Loop>),
 }
 
