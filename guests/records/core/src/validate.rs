@@ -2,22 +2,30 @@
 //!
 //! The crates that do all of it would double the component, which is compiled at its first use.
 
+use std::cell::Cell;
+
 use regex_lite::Regex;
 use serde_json::{Map, Value};
 
 /// How many references may be followed inside one another.
 const MAX_REFERENCES: usize = 32;
+/// And how many in all, since two references to the same place double the work at each level.
+const MAX_FOLLOWED: usize = 50_000;
 
 /// Each is `field: reason`.
 pub(crate) fn faults(schema: &Value, value: &Value) -> Vec<String> {
-    let mut check = Check { root: schema, references: 0, faults: Vec::new() };
+    let mut check = Check { root: schema, references: 0, followed: &Cell::new(0), faults: Vec::new() };
     check.value(schema, value, "");
+    if check.followed.get() > MAX_FOLLOWED {
+        return vec![format!("spec: checking it follows over {MAX_FOLLOWED} $refs. Look for a circle in the schema")];
+    }
     check.faults
 }
 
 struct Check<'a> {
     root: &'a Value,
     references: usize,
+    followed: &'a Cell<usize>,
     faults: Vec<String>,
 }
 
@@ -115,6 +123,10 @@ impl Check<'_> {
     }
 
     fn reference(&mut self, reference: &str, value: &Value, path: &str) {
+        self.followed.update(|count| count + 1);
+        if self.followed.get() > MAX_FOLLOWED {
+            return;
+        }
         let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
         let Some(target) = target.filter(|_| self.references < MAX_REFERENCES) else {
             return self.fail(path, format!("the schema's $ref \"{reference}\" leads nowhere in it, or in a circle"));
@@ -207,5 +219,13 @@ mod tests {
         let schema = json!({ "properties": { "options": { "items": { "required": ["name"] } } } });
         assert_eq!(faults(&schema, &json!({ "options": [{}] })), ["options.0.name: is required"]);
         assert!(faults(&json!({ "$ref": "#" }), &json!(1))[0].contains("circle"));
+    }
+
+    #[test]
+    fn references_that_double_the_work_at_each_level_are_given_up_on() {
+        for keyword in ["allOf", "anyOf"] {
+            let found = faults(&json!({ keyword: [{ "$ref": "#" }, { "$ref": "#" }] }), &json!(1));
+            assert!(matches!(&found[..], [only] if only.contains("over 50000 $refs")), "{found:?}");
+        }
     }
 }
