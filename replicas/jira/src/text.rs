@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use stagehost_replica_kit::Result;
+use stagehost_replica_kit::operations::depth;
 
 use crate::bad_field;
 
@@ -89,14 +90,6 @@ fn too_long(field: &str) -> stagehost_replica_kit::Error {
     bad_field(field, "The entered text is too long. It exceeds the allowed limit of 32,767 characters.")
 }
 
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
-}
-
 fn children(node: &Value) -> &[Value] {
     node["content"].as_array().map_or(&[], Vec::as_slice)
 }
@@ -139,5 +132,17 @@ mod tests {
             let text = format!("{}x{}", part(), part());
             assert_eq!(Text::read("body", &to_document(&text), true).unwrap().unwrap().plain(), text);
         }
+    }
+
+    #[test]
+    fn a_request_that_is_too_deep_for_the_host_to_read_is_the_clients_fault() {
+        let body = format!(r#"{{"fields":{{"description":{}{}}}}}"#, "[".repeat(125), "]".repeat(125));
+        let request = json!({
+            "method": "POST", "path": "/rest/api/3/issue", "query": "", "contentType": "", "body": body, "bodyBytes": 300,
+        });
+        let answer = stagehost_replica_kit::operations::call::<crate::Jira>("$resolve", &request.to_string());
+        let refusal: Value = serde_json::from_str(&answer.unwrap_err()).unwrap();
+        assert_eq!(refusal["body"]["status"], 400);
+        assert!(refusal["message"].as_str().unwrap().contains("64 levels deep"));
     }
 }

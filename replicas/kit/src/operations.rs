@@ -11,6 +11,8 @@ use crate::{Api, Args, Error, Operation, Response, Result, Route, Vendor, params
 
 /// Among an [`Operation`]'s arguments, those of its route.
 const REQUEST: &str = "$request";
+/// The host's limit. At twice that it could not even read the arguments, and would blame the replica.
+const DEEPEST: usize = 64;
 
 pub fn list<V: Vendor>() -> String {
     let declare = |name: &str, description: &str, params, only_reads: bool| {
@@ -77,8 +79,20 @@ fn resolve<V: Vendor>(request: &Value) -> Result<Value> {
         }
         None => Operation { name: route.name, only_reads: route.only_reads, arguments: request.0 },
     };
-    let effect = if only_reads { "read" } else { "write" };
+    let (effect, arguments) = (if only_reads { "read" } else { "write" }, Value::from(arguments));
+    if depth(&arguments) > DEEPEST {
+        return Err(Error::new(400, format!("The request nests more than {DEEPEST} levels deep. Flatten it.")));
+    }
     Ok(json!({ "name": name, "route": route.id(), "effect": effect, "arguments": arguments }))
+}
+
+/// How many lists and objects are inside one another.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 /// The vendor's response for what the host has refused.
