@@ -1,5 +1,6 @@
 //! What only HTTP has: addresses, headers, sessions and status codes.
 
+use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 
 use serde_json::json;
@@ -7,7 +8,7 @@ use ureq::SendBody;
 
 use super::wire::{HttpServer, LAST_WITH_SESSIONS, STATELESS, answer, handshake, send, text};
 use super::{INVALID_REQUEST, MAX_MESSAGE_BYTES, PARSE_ERROR, nested_call, ping_of_size, refund_request};
-use crate::support::{Client, Project, Reply, assert_says};
+use crate::support::{Client, Project, Reply, assert_says, eventually};
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
 
@@ -222,4 +223,32 @@ fn a_body_past_the_limit_is_413_and_the_session_carries_on() {
         }
     }
     assert_eq!(answer(session.send("POST", &[], ping_of_size(2, MAX_MESSAGE_BYTES)))["result"], json!({}));
+}
+
+#[test]
+fn a_busy_session_keeps_its_latest_answers_and_those_that_it_has_yet_to_give() {
+    let project = Project::new();
+    let server = HttpServer::start(&project, &[]);
+    let session = server.connect(LAST_WITH_SESSIONS, "");
+    // A stream's first event has an id and no message.
+    let first_event_of = |message: &str| {
+        let lines = BufReader::new(session.send("POST", &[], message).into_body().into_reader()).lines();
+        let mut lines = lines.map(Result::unwrap);
+        (lines.find_map(|line| Some(line.strip_prefix("id: ")?.to_owned())).unwrap(), lines)
+    };
+    let ping = || {
+        let (event, mut rest) = first_event_of(PING);
+        assert!(rest.any(|line| line.contains("result")));
+        event
+    };
+    let resumed = |event: &str| text(session.send("GET", &[("last-event-id", event)], ()));
+    let wait = json!({ "name": "get-next-event", "arguments": { "timeout": 1 } });
+    let wait = json!({ "jsonrpc": "2.0", "id": "wait", "method": "tools/call", "params": wait });
+    let (broken_off, _) = first_event_of(&wait.to_string());
+
+    let pings: Vec<_> = (0..20).map(|_| ping()).collect();
+
+    eventually("the oldest answer to be dropped", || resumed(&pings[0]).is_empty().then_some(()));
+    assert_says(&resumed(&pings[10]), &["result"]);
+    assert_says(&resumed(&broken_off), &[r#""id":"wait""#, "result"]);
 }

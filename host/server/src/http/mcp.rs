@@ -7,7 +7,6 @@ use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
 use axum::response::Response;
 use http::{HeaderName, HeaderValue, Method, StatusCode};
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionState, SessionStore, SessionStoreError};
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
@@ -18,6 +17,7 @@ use tokio::sync::watch;
 use tokio::task::block_in_place;
 
 use super::sessions::Session;
+use super::workers::Workers;
 use super::{Failure, Served, bodies, header, json};
 use crate::auth::Caller;
 use crate::handler::{Handler, STATELESS};
@@ -33,12 +33,12 @@ tokio::task_local! {
     static CLIENT: (Arc<Connection>, Option<Arc<Session>>);
 }
 
-pub(super) type Transport = StreamableHttpService<Handler, LocalSessionManager>;
+pub(super) type Transport = StreamableHttpService<Handler, Workers>;
 
 /// Tells rmcp how the session of the request that is being served began. `Sessions` does the storing.
 struct Openings;
 
-pub(super) fn transport(workers: Arc<LocalSessionManager>, stopping: watch::Sender<bool>) -> Transport {
+pub(super) fn transport(workers: Arc<Workers>, stopping: watch::Sender<bool>) -> Transport {
     // Host and Origin are checked for every route.
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts().with_json_response(true);
     config.session_store = Some(Arc::new(Openings));

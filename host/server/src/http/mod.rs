@@ -8,6 +8,7 @@ mod occupancy;
 mod origins;
 mod probes;
 mod sessions;
+mod workers;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -21,7 +22,6 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Extension, Router};
 use http::{HeaderMap, HeaderName};
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use stagehost_runtime::hosting::{Access, Hosting};
 use stagehost_runtime::{Connection, ConnectionOptions, Error, on_a_thread};
 use tokio::net::TcpListener;
@@ -37,6 +37,8 @@ use origins::Origins;
 use sessions::Sessions;
 
 const TIDYING_INTERVAL: Duration = Duration::from_secs(600);
+/// In each such interval.
+const LOOKS_FOR_IDLE_WORKERS: u32 = 60;
 
 pub struct HttpOptions {
     /// `HOST:PORT`, a port or a URL.
@@ -105,7 +107,7 @@ impl HttpServer {
         let Acting { tenant, environment, actor } = options.own.clone();
         let place = (tenant.clone(), environment.clone());
         let oauth = options.oauth.clone().map(|oauth| OAuth::new(oauth, origin, place)).transpose()?;
-        let (workers, stopping) = (Arc::new(LocalSessionManager::default()), watch::Sender::new(false));
+        let (workers, stopping) = (Arc::new(workers::Workers::default()), watch::Sender::new(false));
         let served = Served {
             own_access: Access::Actor { tenant, environment, actor }.checked()?,
             needs_tokens: AtomicBool::new(needs_tokens),
@@ -232,7 +234,10 @@ impl Served {
 
     async fn keep_tidy(self: Arc<Self>) {
         loop {
-            tokio::time::sleep(TIDYING_INTERVAL).await;
+            for _ in 0..LOOKS_FOR_IDLE_WORKERS {
+                tokio::time::sleep(TIDYING_INTERVAL / LOOKS_FOR_IDLE_WORKERS).await;
+                self.sessions.end_idle_workers();
+            }
             let tidy = || {
                 self.sessions.forget_idle();
                 self.open_requests.forget_the_empty();

@@ -7,25 +7,27 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rmcp::transport::streamable_http_server::session::SessionManager;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use serde_json::Value;
 use stagehost_runtime::Connection;
 use stagehost_runtime::hosting::{Hosting, Remembered, SESSION_IDLE_TIME, SessionRecord};
 
 use super::Failure;
+use super::workers::Workers;
 use crate::auth::Caller;
 
 /// On one host. Past it, the one that has been idle longest makes room.
 const MOST_FOR_A_TENANT: usize = 1_000;
 /// How long the copy of a stored session is kept while idle, and how often its expiry is put off while in use.
 const COPY_IDLE_TIME: Duration = Duration::from_secs(600);
+/// A worker holds 100 KB or more. rmcp would end it too, but not while changes to the tools keep it busy. An open
+/// stream is never this idle, since it has a keep-alive.
+const WORKER_IDLE_TIME: Duration = Duration::from_secs(60);
 
 pub(super) struct Sessions {
     hosting: Arc<Hosting>,
     pub are_stored: bool,
     /// rmcp's side of each. One that has been idle ends, and is started again by the next request.
-    workers: Arc<LocalSessionManager>,
+    workers: Arc<Workers>,
     table: Mutex<Table>,
     copies_made: AtomicU64,
 }
@@ -49,7 +51,7 @@ pub(super) struct Session {
 }
 
 impl Sessions {
-    pub(super) fn new(hosting: Arc<Hosting>, are_stored: bool, workers: Arc<LocalSessionManager>) -> Self {
+    pub(super) fn new(hosting: Arc<Hosting>, are_stored: bool, workers: Arc<Workers>) -> Self {
         Self { hosting, are_stored, workers, table: Mutex::default(), copies_made: AtomicU64::new(0) }
     }
 
@@ -120,6 +122,12 @@ impl Sessions {
         Ok(())
     }
 
+    pub(super) fn end_idle_workers(&self) {
+        let table = self.table.lock();
+        let idle = table.by_id.values().filter(|session| session.idle_time() > WORKER_IDLE_TIME);
+        idle.for_each(|session| self.workers.end(&session.worker));
+    }
+
     pub(super) fn forget_idle(&self) {
         let all: Vec<_> = self.table.lock().by_id.values().cloned().collect();
         for session in all {
@@ -154,8 +162,7 @@ impl Sessions {
         if table.by_id.get(&session.id).is_some_and(|listed| Arc::ptr_eq(listed, session)) {
             table.by_id.remove(&session.id);
         }
-        let (workers, worker) = (self.workers.clone(), session.worker.as_str().into());
-        tokio::spawn(async move { drop(workers.close_session(&worker).await) });
+        self.workers.end(&session.worker);
     }
 }
 
