@@ -7,11 +7,12 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use ring::hmac::{self, HMAC_SHA256, Key};
 use ring::rand::SystemRandom;
+use stagehost_runtime::hosting::KEY_VARIABLE;
 
 const LIFETIME: Duration = Duration::from_secs(3600);
 
 /// Hosts that share the operator's key take each other's states. Without it, a state ends with its process.
-static KEY: LazyLock<Option<Key>> = LazyLock::new(|| match std::env::var("STAGEHOST_SECRET_KEY") {
+static KEY: LazyLock<Option<Key>> = LazyLock::new(|| match std::env::var(KEY_VARIABLE) {
     Ok(shared) if !shared.trim().is_empty() => {
         let derived = hmac::sign(&Key::new(HMAC_SHA256, shared.trim().as_bytes()), b"request state 1");
         Some(Key::new(HMAC_SHA256, derived.as_ref()))

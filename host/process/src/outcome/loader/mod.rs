@@ -20,6 +20,7 @@ use serde_json::Value;
 use super::catalog::Catalog;
 use super::document::{self, Model};
 use super::prompts;
+use crate::engine::HOST_EVENTS;
 use crate::spelling::{AnySpelling, is_key};
 use crate::{Dialect, Loaded, Problem, Process, SourceFile, names};
 use externals::Externals;
@@ -131,7 +132,6 @@ fn check_names(model: &Model, report: &mut Report) {
 
 /// The event of an outcome that a slice or the outside publishes, unless its name cannot be used.
 fn published_event(outcome: &document::Outcome, report: &mut Report) -> Option<String> {
-    const HOST_EVENTS: [&str; 3] = ["slice-errored", "slice-tool-failed", "slice-misconfigured"];
     let event = named_event(outcome, report)?;
     if HOST_EVENTS.contains(&event.as_str()) {
         let fix = "Rename the outcome. To fail a scenario, give it an \"error\".";

@@ -24,6 +24,7 @@ fn a_problem_points_at_the_text_that_caused_it() {
         (when(json!({ "evaluationMode": "LLM", "llmPrompt": " " })), Error, "has no \"llmPrompt\"", "LLM"),
         (when(json!({ "factId": "ghost", "operator": "is empty" })), Warning, "looked up as a name", "ghost"),
         (then(json!({ "name": "Slice Errored" })), Error, "Only the host publishes", "Slice Errored"),
+        (then(json!({ "name": "Run Cancelled" })), Error, "Only the host publishes", "Run Cancelled"),
         (then(json!({ "id": "o1" })), Error, "An outcome has no name", "o1"),
         (then(Value::Null), Warning, "publishes nothing", "\"price\""),
         (then(mistyped), Warning, "cannot be read as a formula", "\"sum\""),
