@@ -68,7 +68,7 @@ impl Remote {
         }
         warnings.iter().for_each(|warning| warn(warning));
         for Listed { path, repository, .. } in files.extract_if(.., |file| !folder::is_plain(&file.path)) {
-            warn(&format!("{path:?} in {repository} is left out, since that is no plain path. Rename it."));
+            warn(&format!("\"{path:.300}\" in {repository} is left out, since that is no plain path. Rename it."));
         }
         let mut spellings = BTreeMap::new();
         for Listed { path, sha, repository } in &files {

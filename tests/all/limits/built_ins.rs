@@ -52,7 +52,7 @@ fn a_sync_takes_up_to_20_sources_and_64_mib_and_leaves_out_long_paths() {
     for (sources, limit) in [
         (numbered(21, "{ owner = 'acme', repo = 'r#' }"), "more than 20 sources"),
         ("{ owner = 'acme', repo = 'large' }".into(), "limit of 64 MiB"),
-        ("{ owner = 'acme', repo = 'deep' }".into(), "0 written"),
+        ("{ owner = 'acme', repo = 'deep' }".into(), "no plain path"),
     ] {
         project.write("stagehost.toml", format!("sync = [{sources}]"));
         assert_says(&project.run(&["serve", "--sync-timeout", "120"]).success().stderr, &[limit]);

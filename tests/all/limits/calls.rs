@@ -48,7 +48,7 @@ fn a_large_file_or_a_long_path_is_neither_read_nor_written() {
     client.call("write", json!({ "of": "data/new", "bytes": (16 << 20) + 1 })).refused(&["16 MiB"]);
     let write = |path: String| client.call("write", json!({ "of": format!("data/{path}") }));
     write("n".repeat(201)).refused(&["1024 bytes", "200 in each name"]);
-    write(vec!["n".repeat(200); 6].join("/")).refused(&[]);
+    write(vec!["n".repeat(200); 6].join("/")).refused(&["1024 bytes"]);
     assert_eq!(std::fs::read_dir(project.path("data")).unwrap().count(), 1);
 }
 

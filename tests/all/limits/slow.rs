@@ -1,4 +1,5 @@
-//! Limits that take minutes of waiting, or a great many things, to reach. docs/development.md says how to run these.
+//! Limits that take minutes of waiting, or a great many things, to reach. They need Git and PostgreSQL:
+//! `cargo test --test all limits::slow -- --ignored --test-threads 32`.
 
 mod amounts;
 mod sockets;

@@ -112,7 +112,7 @@ pub fn outcome_model() -> Kind {
 
 pub fn prompt() -> Kind {
     let file = ("skills/shop/order/order.md", "---\nname: order\ndescription: Order.\n---\nAsk the\ncafé.\n");
-    let others = &[(Name("skills/shop/Order/Order.MD"), Same)];
+    let others = &[(Text(&[("description", "Description")]), Same), (Name("skills/shop/Order/Order.MD"), Same)];
     let beside = |project: &Project| _ = project.write(MODEL.0, MODEL.1);
     Kind { others, beside, ..kind(file, &["call", "get-slice", r#"{"sliceId": "order"}"#], &["café", "Order."]) }
 }
@@ -132,7 +132,7 @@ pub fn grants() -> Kind {
 }
 
 pub fn added_grants() -> Kind {
-    let others = &[(Name("connectors/json.TOML"), Same)];
+    let others = &[(Text(&[("files", "FILES"), ("read", "Read")]), Same), (Name("connectors/json.TOML"), Same)];
     Kind { others, ..kind(("connectors/json.toml", "[files]\nread = [\"café\"]\n"), grants().command, &["café"]) }
 }
 

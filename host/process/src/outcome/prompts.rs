@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::catalog::Names;
 use super::document::Slice;
 use super::lookup::text_of;
+use crate::spelling::is_key;
 use crate::{Facts, Problem, SourceFile, frontmatter, names};
 
 pub struct PromptFile<'a> {
@@ -31,7 +32,8 @@ impl Header {
         let (yaml, body) = frontmatter::split(markdown);
         let yaml = yaml.unwrap_or_default();
         let keys: Facts = serde_saphyr::from_str(&yaml).unwrap_or_else(|_| keys_by_line(&yaml));
-        let text = |key| keys.get(key).map(|value| text_of(value).trim().to_owned()).filter(|text| !text.is_empty());
+        let get = |key: &str| keys.get(key).or_else(|| Some(keys.iter().find(|(written, _)| is_key(written, key))?.1));
+        let text = |key| get(key).map(|value| text_of(value).trim().to_owned()).filter(|text| !text.is_empty());
         // Split as text, a list gives the same events as `a | b` does, whether or not YAML could read it.
         let triggers = text("triggers_on_event").unwrap_or_default();
         let events = triggers.split(['|', ',', '\n', '[', ']', '"', '\'']).map(names::kebab);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use stagehost_process::Problem;
 use stagehost_process::engine::is_too_deep;
+use stagehost_process::spelling::{AnySpelling, is_key};
 use stagehost_sandbox::grants::Grants;
 use stagehost_sandbox::{Component, Declared, Listing};
 use stagehost_store::{Digest, encode};
@@ -108,7 +109,7 @@ pub(super) fn built_in_grants(built_in: &BuiltIn, connectors: &[(String, Connect
     {
         extend(&mut grants, more);
     }
-    serde_json::from_value(grants).map_err(|error| broken(built_in, error))
+    serde_json::from_value(grants).map(|AnySpelling(grants)| grants).map_err(|error| broken(built_in, error))
 }
 
 fn broken(built_in: &BuiltIn, why: impl std::fmt::Display) -> Error {
@@ -126,7 +127,10 @@ fn extend(grants: &mut Value, more: &Value) {
     match (grants, more) {
         (Value::Array(items), Value::Array(more)) => items.extend(more.iter().cloned()),
         (Value::Object(keys), Value::Object(more)) => {
-            more.iter().for_each(|(key, more)| extend(keys.entry(key).or_insert(Value::Null), more));
+            for (written, more) in more {
+                let key = keys.keys().find(|key| is_key(written, key)).unwrap_or(written).clone();
+                extend(keys.entry(key).or_insert(Value::Null), more);
+            }
         }
         (value, more) => *value = more.clone(),
     }

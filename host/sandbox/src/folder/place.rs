@@ -28,7 +28,7 @@ impl Place {
         };
         if path.len() > MAX_PATH_BYTES || !path.split('/').all(is_plain) {
             return Err(format!(
-                "\"{path}\" cannot be used. A path has no \"..\" or \"\\\", and at most {MAX_PATH_BYTES} bytes, \
+                "\"{path:.300}\" cannot be used. A path has no \"..\" or \"\\\", and at most {MAX_PATH_BYTES} bytes, \
                  {MAX_NAME_BYTES} in each name."
             ));
         }
