@@ -75,7 +75,7 @@ fn the_lists_are_whole_before_any_replica_is_compiled_and_calls_wait() {
         assert_eq!(server.untaken(), [""; 0]);
     }
     assert!(REPLICAS.iter().all(|replica| usual.tool_names().iter().any(|tool| tool.starts_with(replica))));
-    assert_eq!(cache.folders(), [PathBuf::new(); 0]);
+    assert_eq!(cache.folders(), Vec::<PathBuf>::new());
 
     cache.fill();
     for server in &servers {

@@ -207,6 +207,7 @@ impl Worker {
         let environment = held.environment.clone();
         let Ok(_permit) = environment.admit(Use::Worker) else { return };
         match (work::take_and_finish(held), environment.store.key()) {
+            (Err(Error::Store(stagehost_store::Error::Gone(_))), _) => {}
             // Its lease stays until it runs out, which spaces out the tries.
             (Err(error), _) => tracing::warn!("Automation is held up, and will be tried again: {error}"),
             // The next in line has waited for this.

@@ -61,7 +61,7 @@ fn the_proxy_takes_a_response_of_up_to_256_mib() {
     let server =
         Mock::start(|_| Answer::text(200, vec![b' '; (256 << 20) + 1]).header("content-type", "application/json"));
     let proxy = crate::support::Client::spawn(
-        &mut Project::new().command(&["proxy", "--url", &server.url("/mcp")]).current_dir("/"),
+        Project::new().command(&["proxy", "--url", &server.url("/mcp")]).current_dir("/"),
     );
     assert_says(&proxy.try_request("initialize", json!({})).unwrap()["error"].to_string(), &["limit"]);
 }
