@@ -50,7 +50,10 @@ pub enum Severity {
 /// Loads the folder called `name` from its `.md` and `.json` files, which come sorted by path.
 pub fn load_folder(name: &str, files: &[SourceFile]) -> Loaded {
     let mut loaded = match outcome::find_model(name, files) {
-        Some(model) => outcome::load(name, model, files),
+        Some(model) => match outcome::check_nesting(model) {
+            Ok(()) => outcome::load(name, model, files),
+            Err(problem) => Loaded { problems: vec![problem], ..Loaded::default() },
+        },
         None => skill::load(name, files),
     };
     if loaded.problems.iter().any(|problem| problem.severity == Severity::Error) {
