@@ -1,0 +1,3 @@
+//! libFuzzer.
+
+pub use libfuzzer_sys::*;
