@@ -79,7 +79,8 @@ fn the_lists_are_whole_before_any_replica_is_compiled_and_calls_wait() {
 
     cache.fill();
     for server in &servers {
-        assert_eq!(server.take(|message| message["id"] == "early").unwrap()["result"], expected);
+        let answer = server.take(|message| message["id"] == "early").unwrap_or_default();
+        assert_eq!(answer["result"], expected, "{}", server.stderr());
     }
     let tools: Vec<_> = cold.journal().iter().map(|entry| entry["tool"].clone()).collect();
     assert_eq!(tools, ["deploy", "github_list_repositories", "github_list_repositories"]);

@@ -47,7 +47,7 @@ impl Environment {
     }
 
     fn change_to(self: &Arc<Self>, draft: &mut Draft, services: &[Service]) -> Result<()> {
-        let mut plan = self.plan(draft, services)?;
+        let mut plan = self.undisturbed_plan(draft, services)?;
         if plan.changes_anything(draft) {
             let commit = Commit::begin(self, HOST, "deploy", Origin::Operator)?;
             if !plan.holds(commit.view())? {
@@ -60,6 +60,17 @@ impl Environment {
         }
         draft.problems.append(&mut plan.problems);
         Ok(())
+    }
+
+    /// If another process deploys meanwhile, a seed or a migration fails on what that one has written.
+    fn undisturbed_plan(&self, draft: &Draft, services: &[Service]) -> Result<Plan> {
+        loop {
+            let before = Basis::of(&*self.store.read()?)?;
+            let plan = self.plan(draft, services);
+            if Basis::of(&*self.store.read()?)? == before {
+                return plan;
+            }
+        }
     }
 
     fn plan(&self, draft: &Draft, services: &[Service]) -> Result<Plan> {
