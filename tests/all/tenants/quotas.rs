@@ -67,6 +67,20 @@ fn more_spinning_calls_than_there_are_lanes_all_end_at_their_limit() {
 }
 
 #[test]
+fn a_tenants_short_calls_are_answered_while_its_long_ones_spin() {
+    let host = Project::new();
+    let tenant = Tenant::with_probe(&host, "acme", "[limits]\ntime = \"60s\"");
+    let client = tenant.serve();
+    for id in ["a", "b", "c", "d"] {
+        let spin = json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": "probe-spin" } });
+        client.send_line(spin.to_string());
+    }
+    eventually("them to count as long", || tenant.usage()["cpuSeconds"].as_f64().filter(|seconds| *seconds > 0.2));
+    (0..3).for_each(|_| drop(client.call("probe-echo", json!({})).ok()));
+    assert_eq!(client.untaken(), [""; 0]);
+}
+
+#[test]
 fn memory_beyond_the_quota_stops_the_call_and_is_free_again_after_it() {
     let host = Project::new();
     let tenant = Tenant::with_probe(&host, "acme", "");

@@ -31,7 +31,9 @@ pub struct Share {
     pub(crate) running: AtomicU32,
     /// Those of them that have computed for long.
     long_calls: AtomicU32,
-    /// When it last had several such calls.
+    /// Those that wait for a lane although they have not.
+    short_calls_waiting: AtomicU32,
+    /// When it last had several long calls.
     last_crowded: Mutex<Option<Instant>>,
     /// Only one of its calls at a time waits for a lane, so tenants take turns however many calls each has.
     queue: FairMutex<()>,

@@ -13,6 +13,9 @@ use crate::Sandbox;
 const LONG: Duration = Duration::from_millis(20);
 /// For this long after a tenant has had several such calls, its new ones need a lane from their start.
 const CROWDED_FOR: Duration = Duration::from_secs(1);
+/// How long a call keeps its lane while only long calls of its own tenant wait. Each change of thread is a chance
+/// for the system to put the next one on the core that was to stay free.
+const AMONG_ITS_OWN: Duration = Duration::from_millis(200);
 
 thread_local! {
     static CURRENT: RefCell<Option<Stint>> = const { RefCell::new(None) };
@@ -25,7 +28,8 @@ struct Stint {
     began: Duration,
     charged: Duration,
     is_long: bool,
-    lane: Option<Lane>,
+    /// With the time at which it got it.
+    lane: Option<(Lane, Instant)>,
 }
 
 /// Ends the thread's stint when it is dropped.
@@ -57,7 +61,7 @@ impl Stint {
         if self.is_long && self.share.long_calls.load(Ordering::Relaxed) > 1 {
             *self.share.last_crowded.lock() = Some(Instant::now());
         }
-        if self.leave_the_lane() || self.is_long {
+        if !self.keep_the_lane() && (self.leave_the_lane() || self.is_long) {
             self.wait_for_a_lane(deadline);
         }
     }
@@ -68,13 +72,27 @@ impl Stint {
     }
 
     fn wait_for_a_lane(&mut self, deadline: Instant) {
-        let first_of_its_tenant = self.share.queue.try_lock_until(deadline);
-        self.lane = first_of_its_tenant.and_then(|_first| self.sandbox.lanes.take(deadline));
+        let (share, as_a_short_call) = (&self.share, u32::from(!self.is_long));
+        share.short_calls_waiting.fetch_add(as_a_short_call, Ordering::Relaxed);
+        let lane = share.queue.try_lock_until(deadline).and_then(|_first| self.sandbox.lanes.take(deadline));
+        share.short_calls_waiting.fetch_sub(as_a_short_call, Ordering::Relaxed);
+        self.lane = lane.map(|lane| (lane, Instant::now()));
+    }
+
+    /// Says whether it has.
+    fn keep_the_lane(&mut self) -> bool {
+        let (share, lanes) = (&self.share, &self.sandbox.lanes);
+        let is_wanted = lanes.tenants_waiting() > u32::from(share.queue.is_locked())
+            || share.short_calls_waiting.load(Ordering::Relaxed) > 0;
+        let held = self.lane.filter(|(_, since)| !is_wanted && since.elapsed() < AMONG_ITS_OWN);
+        let renewed = held.and_then(|(lane, since)| Some((lanes.renew(lane)?, since)));
+        self.lane = renewed.or(self.lane);
+        renewed.is_some()
     }
 
     /// Says whether it had one.
     fn leave_the_lane(&mut self) -> bool {
-        self.lane.take().map(|lane| self.sandbox.lanes.give_back(lane)).is_some()
+        self.lane.take().map(|(lane, _)| self.sandbox.lanes.give_back(lane)).is_some()
     }
 }
 
