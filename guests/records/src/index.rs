@@ -104,7 +104,7 @@ fn list(records: &mut Records, args: &Args) -> Result<Value> {
 fn search(records: &mut Records, args: &Args, ranking: Ranking) -> Result<Value> {
     let is_wanted = |(record, _): &(Record, f32)| {
         args.filled("kind").is_none_or(|kind| kind == record.kind)
-            && args.filled("state").is_none_or(|state| state == record.state())
+            && args.filled("state").is_none_or(|state| state.eq_ignore_ascii_case(record.state()))
     };
     let hits = records.search(args.text("text"), ranking)?.filter(|hit| hit.as_ref().map_or(true, is_wanted));
     args.page(hits, |(record, score)| {

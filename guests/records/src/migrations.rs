@@ -1,14 +1,12 @@
 //! The bookkeeping of migrations, and the one migration that is done here: to the second version of the format.
 
-use records_core::{Args, Draft, Error, Query, Record, Records, Result, Server, Tool};
+use records_core::{API_VERSION, Args, Draft, Error, OLD_API_VERSION, Query, Record, Records, Result, Server, Tool};
 use serde_json::{Value, json};
 
 use crate::common::existing_ids;
 use crate::values::{cell, filled, items, merged};
 
 const KIND: &str = "Migration";
-const V1: &str = "processkit.projectious.work/v1";
-const V2: &str = "processkit.projectious.work/v2";
 const STATES: [&str; 4] = ["pending", "in-progress", "applied", "rejected"];
 
 pub const SERVER: Server = Server {
@@ -67,7 +65,7 @@ fn row(record: &Record) -> Value {
 fn get(records: &mut Records, args: &Args) -> Result<Value> {
     let record = records.get(KIND, args.text("id"))?;
     let fields = record.flat(&["started_at", "applied_at", "rejected_reason", "affected_files[]", "progress_notes[]"]);
-    Ok(merged(merged(row(&record), fields), json!({ "spec": record.spec})))
+    Ok(merged(merged(row(&record), fields), json!({ "spec": record.spec })))
 }
 
 fn list(records: &mut Records, args: &Args) -> Result<Value> {
@@ -156,11 +154,11 @@ fn rename(records: &mut Records, args: &Args) -> Result<Value> {
 
 fn to_v2(records: &mut Records, args: &Args) -> Result<Value> {
     // A log entry is never edited, and an archive never opened.
-    let is_due = |it: &Record| it.api_version == V1 && it.archive.is_none() && it.kind != "LogEntry";
+    let is_due = |it: &Record| it.api_version == OLD_API_VERSION && it.archive.is_none() && it.kind != "LogEntry";
     let (mut changed, mut skipped, is_dry) = (Vec::new(), Vec::new(), args.flag("dry_run"));
     for Record { id, path, .. } in records.select(Query::of("").filter(is_due))? {
         let Some(mut record) = records.at_path(&path)? else { continue };
-        record.api_version = V2.into();
+        record.api_version = API_VERSION.into();
         match if is_dry { Ok(Value::Null) } else { records.save(&mut record) } {
             Ok(_) => changed.push(json!({ "id": id, "path": record.path })),
             Err(error) => skipped.push(json!({ "id": id, "path": path, "reason": error.message })),

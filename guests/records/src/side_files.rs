@@ -81,12 +81,6 @@ pub fn files_under(folder: &str) -> Result<Vec<String>> {
     Ok(paths)
 }
 
-/// The YAML at the top of a Markdown file, and the rest.
-pub fn split_front_matter(text: &str) -> Option<(&str, &str)> {
-    let (yaml, rest) = text.strip_prefix("---\n")?.split_once("\n---")?;
-    Some((yaml, rest))
-}
-
 pub fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

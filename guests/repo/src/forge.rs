@@ -211,10 +211,10 @@ pub fn merge(args: &Args) -> Result<Value> {
     let repository = Repository::of(args)?;
     let merged = match (repository.is_on_github, method.as_str()) {
         (true, "squash" | "merge" | "rebase") => {
-            repository.call("merge_pull_request", json!({ "pull_number": id, "merge_method": method }))?
+            repository.call("merge_pull_request", json!({ "pull_number": id, "merge_method": method }))
         }
         (false, "squash" | "merge") => {
-            repository.call("merge_merge_request", json!({ "merge_request_iid": id, "squash": method == "squash" }))?
+            repository.call("merge_merge_request", json!({ "merge_request_iid": id, "squash": method == "squash" }))
         }
         _ => {
             return Err(Error::new(format!(
@@ -222,6 +222,12 @@ pub fn merge(args: &Args) -> Result<Value> {
             )));
         }
     };
+    let merged = merged.map_err(|mut error| {
+        if args.flag("auto_queue") {
+            error.message += " Nothing was queued: `auto_queue` has no effect.";
+        }
+        error
+    })?;
     let commit = ["merge_commit_sha", "squash_commit_sha", "sha"].into_iter().find_map(|field| merged[field].as_str());
     Ok(repository.says(json!({ "ok": true, "id": id, "method": method, "merged": true, "commit": commit })))
 }

@@ -67,7 +67,8 @@ const TOOLS: [Tool; 10] = [
         "write",
         "merge_change_request",
         "id: integer, method: text = squash, auto_queue: boolean = true, confirmation?: text, repository?: text",
-        "Merges a pull or merge request now, by squash, merge or rebase. Needs the confirmation merge-change-request:ID.",
+        "Merges a pull or merge request now, by squash, merge or rebase. Needs the confirmation merge-change-request:ID. \
+         There is no queue: auto_queue has no effect.",
         forge::merge,
     ),
     (

@@ -74,3 +74,10 @@ fn a_short_id_is_completed_within_its_kind_unless_it_is_ambiguous() {
     let path = desk.project.path("context/by-hand/ROLE-RedElk-a-b.md");
     assert_eq!(desk.id("get_entity_by_path", json!({ "path": path })), "ROLE-RedElk-a-b");
 }
+
+#[test]
+fn a_search_takes_a_state_in_any_letter_case_as_a_list_does() {
+    let desk = Desk::new();
+    let id = desk.workitem("Mend the kettle");
+    assert_eq!(desk.ids("search_entities", json!({ "text": "kettle", "state": "Backlog" })), [id]);
+}

@@ -1,9 +1,12 @@
 //! A member's way from one project to another.
 
+use std::process::Command;
+
 use serde_json::json;
 
 use super::team::staffed;
 use super::{Desk, record_text};
+use crate::support::Output;
 
 const FOLDER: &str = "context/team-members/finn";
 const TARBALL: &str = "build/team/finn.tar.gz";
@@ -60,4 +63,37 @@ fn a_member_with_too_many_files_is_not_exported() {
     (1..=10_000)
         .for_each(|number| std::fs::hard_link(knowledge.join("0"), knowledge.join(number.to_string())).unwrap());
     desk.refused("export_team_member", json!({ "slug": "finn" }), "over 10000 files or 64 MiB");
+}
+
+#[test]
+fn sensitive_memory_stays_behind_however_its_mark_is_written() {
+    let (desk, usual) = (staffed(), "---\nsensitivity: pii\n---\n");
+    let files = [
+        Vec::from(format!("\n{usual}")),
+        usual.replace("---", "--- ").into(),
+        usual.replace("pii", "[internal, pii]").into(),
+        usual.replace("sens", "Sens").into(),
+        format!("\u{feff}{usual}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ];
+    for (number, content) in files.iter().enumerate() {
+        desk.project.write(&format!("{FOLDER}/knowledge/{number}.md"), content);
+    }
+    let names = Vec::from_iter((0..files.len()).map(|number| format!("knowledge/{number}.md")));
+    assert_eq!(desk.ok("export_team_member", json!({ "slug": "finn" }))["redacted"], json!(names));
+}
+
+#[test]
+#[ignore = "needs tar"]
+fn a_member_packed_by_hand_is_imported_unless_its_text_would_be_damaged() {
+    let desk = Desk::new();
+    let front = "---\nkind: TeamMember\nmetadata: none\nspec: { type: service, name: Bot, slug: bot }\n---\n";
+    let pack = |body: &[u8]| {
+        desk.project.write("build/team/team-member.md", [front.as_bytes(), body].concat());
+        let mut tar = Command::new("tar");
+        tar.current_dir(desk.project.path("build/team")).args(["czf", "bot.tar.gz", "team-member.md"]);
+        Output::of(&mut tar).success();
+        json!({ "tarball_path": "build/team/bot.tar.gz" })
+    };
+    desk.refused("import_team_member", pack(b"Caf\xE9"), "is not UTF-8");
+    assert_eq!(desk.ok("import_team_member", pack("Café".as_bytes()))["id"], "TEAMMEMBER-bot");
 }

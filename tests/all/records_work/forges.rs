@@ -124,3 +124,13 @@ fn the_tools_are_on_only_with_records_and_run_no_program_unasked() {
     let refusal = Desk::new().client.call("inspect_repo_state", json!({})).refused(&[]);
     assert_says(refusal["error"].as_str().unwrap(), &["connectors/repo.toml:\n[programs]\nrun = [\n", "git push"]);
 }
+
+#[test]
+fn a_merge_that_fails_says_that_nothing_was_queued() {
+    let desk = lead(company("github", "").0.project);
+    desk.refused(
+        "merge_change_request",
+        json!({ "id": 99, "confirmation": format!("{MERGE}:99") }),
+        "Nothing was queued",
+    );
+}

@@ -125,3 +125,17 @@ fn a_status_page_is_asked_once_and_only_if_its_host_is_granted() {
     assert_eq!(plan(json!({ "remaining_tokens": 300 }))["decision"], "defer");
     assert_eq!(plan(Value::Null)["decision"], "unknown");
 }
+
+#[test]
+fn a_version_pin_holds_when_it_is_written_as_a_number() {
+    let desk = with_models(Desk::new(), "");
+    desk.record("Role", "ROLE-pinned", json!({ "name": "pinned", "description": "d" }));
+    let pin = |version: u8| {
+        let conditions = json!({ "version_pin": version });
+        let spec = json!({ "type": "model-assignment", "subject": "ROLE-pinned", "target": "ART-big", "conditions": conditions });
+        desk.record("Binding", "BIND-pin", spec);
+        json!({ "role": "pinned" })
+    };
+    assert_eq!(desk.ok("resolve_model", pin(2))["model_id"], "big-2");
+    desk.refused("resolve_model", pin(30), "No model can be resolved");
+}

@@ -82,3 +82,10 @@ fn an_acknowledgement_is_one_actors_and_ends_with_time_or_a_change_of_the_contra
     let path = skipped["path"].as_str().unwrap();
     assert!(path.starts_with("context/.state/skill-gate/session-") && desk.project.read(path).contains("A typo."));
 }
+
+#[test]
+fn a_contract_whose_version_has_capitals_can_be_acknowledged() {
+    let desk = Desk::new();
+    desk.project.write("context/contract.md", "<!-- v3-RC1 -->\nBe kind.");
+    assert_eq!(desk.ok("acknowledge_contract", json!({ "version": "v3-RC1" }))["contract_version"], "v3-RC1");
+}

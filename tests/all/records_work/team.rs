@@ -182,3 +182,11 @@ fn the_interlocutor_has_a_model_and_can_be_exported_as_a_subagent() {
     let all = desk.ok("export_claude_subagents", json!({ "overwrite": false }));
     assert_eq!((&all["count"], column(&all["skipped"], "slug")), (&json!(0), json!(["finn"])));
 }
+
+#[test]
+fn names_in_other_scripts_are_told_apart() {
+    let desk = Desk::new();
+    desk.project.write("context/team/name-pool.yaml", "neutral: [Глеб, Ольга]\n");
+    let reserved = desk.ok("reserve_name", json!({ "name": "Ольга", "team_member_slug": "olga" }));
+    assert_eq!(reserved["name"], "Ольга");
+}

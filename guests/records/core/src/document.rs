@@ -8,7 +8,8 @@ use crate::kinds::KINDS;
 use crate::yaml::{self, Fault};
 use crate::{API_VERSION, Record, time};
 
-const OLD_API_VERSION: &str = "processkit.projectious.work/v1";
+/// Records that have it are still read.
+pub const OLD_API_VERSION: &str = "processkit.projectious.work/v1";
 
 /// Where the parts of a file are.
 struct Parts {
@@ -33,8 +34,7 @@ pub(crate) fn read(path: &str, content: &[u8]) -> Result<Option<Record>, Fault> 
     let line_of = |key: &str| {
         text[..front.end].lines().position(|line| line.trim_start().starts_with(&format!("{key}:"))).unwrap_or(0) + 1
     };
-    let above = text[..front.start].lines().count();
-    let envelope = yaml::parse(&text[front.clone()]).map_err(|it| Fault { line: it.line + above, ..it })?;
+    let envelope = yaml_in(text, front.clone())?;
     if let Some((written, key)) = miscased(&envelope, &["apiVersion"]) {
         return Err(Fault::new(line_of(written), format!("its key {written} must be written {key}")));
     }
@@ -44,6 +44,19 @@ pub(crate) fn read(path: &str, content: &[u8]) -> Result<Option<Record>, Fault> 
     let record = from_envelope(path, envelope).map_err(|(key, cause)| Fault::new(line_of(key), cause))?;
     check_spelling(&record).map_err(|(key, cause)| Fault::new(line_of(key), cause))?;
     Ok(Some(Record { body: tidy_body(&text[body..]), source: Some(path.to_owned()), ..record }))
+}
+
+/// The YAML at the top of any Markdown file, if it has some, and the rest.
+pub fn front_matter(text: &str) -> Option<(Result<Value, Fault>, String)> {
+    let Parts { front, body } = fenced(text)?;
+    let body = tidy_body(&text[body?..]);
+    Some((yaml_in(text, front), body))
+}
+
+/// A fault's line counts from the top of `text`.
+fn yaml_in(text: &str, front: Range<usize>) -> Result<Value, Fault> {
+    let above = text[..front.start].lines().count();
+    yaml::parse(&text[front]).map_err(|it| Fault { line: it.line + above, ..it })
 }
 
 /// Refuses what would leave a record out of its lists, or put it in 1970, without a word.
@@ -122,15 +135,19 @@ fn envelope(record: &Record, mut envelope: Value) -> Value {
 
 /// `None` unless it has front matter that speaks of an `apiVersion`.
 fn parts(text: &str) -> Option<Parts> {
+    let parts = fenced(text)?;
+    let front = &text[parts.front.clone()];
+    (front.contains("apiVersion") || front.to_ascii_lowercase().contains("apiversion:")).then_some(parts)
+}
+
+fn fenced(text: &str) -> Option<Parts> {
     let is_a_fence = |line: &str| line.trim_end() == "---";
     let mut start = text.len() - text.trim_start_matches(['\u{feff}', '\r', '\n']).len();
     let mut lines = text[start..].split_inclusive('\n');
     start += lines.next().filter(|line| is_a_fence(line))?.len();
     let end = start + lines.take_while(|line| !is_a_fence(line)).map(str::len).sum::<usize>();
     let body = text[end..].split_inclusive('\n').next().map(|closing| end + closing.len());
-    let front = &text[start..end];
-    (front.contains("apiVersion") || front.to_ascii_lowercase().contains("apiversion:"))
-        .then_some(Parts { front: start..end, body })
+    Some(Parts { front: start..end, body })
 }
 
 fn tidy_body(written: &str) -> String {

@@ -19,6 +19,7 @@ mod validate;
 mod writing;
 pub mod yaml;
 
+pub use document::{OLD_API_VERSION, front_matter};
 pub use ids::{Allocation, IdFormat, slug};
 pub use index::Unreadable;
 pub use kinds::Machine;

@@ -40,15 +40,16 @@ fn versions(record: &Record) -> Vec<Model> {
     let ids = Some(record.texts("profile_ids")).filter(|ids| ids.len() == versions.len());
     let family = Some(record.text("family")).filter(|family| !family.is_empty()).unwrap_or(&record.id);
     let model = |(index, version): (usize, &Value)| {
-        let own_id = || format!("{family}-{}", version_of(version)).trim_end_matches('-').to_owned();
+        let own_id = || format!("{family}-{}", version_text(&version["version_id"])).trim_end_matches('-').to_owned();
         let id = ids.as_ref().map_or_else(own_id, |ids| ids[index].to_owned());
         Model { id, artifact: record.id.clone(), facts: merged(shared.clone(), version.clone()) }
     };
     versions.iter().enumerate().map(model).collect()
 }
 
-pub fn version_of(facts: &Value) -> String {
-    facts["version_id"].as_number().map_or(text(&facts["version_id"]).to_owned(), ToString::to_string)
+/// Without quotes, YAML makes a number of a version.
+pub fn version_text(version: &Value) -> String {
+    version.as_number().map_or(text(version).to_owned(), ToString::to_string)
 }
 
 pub fn find<'a>(models: &'a [Model], id: &str) -> Result<&'a Model> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::EFFORTS;
 use super::preferences::{Preferences, place_in};
-use super::roster::{self, Model, ascending, version_of};
+use super::roster::{self, Model, ascending, version_text};
 use crate::team::slots::SLOT;
 use crate::values::{has, items, merged, text};
 use crate::{bindings, team};
@@ -153,11 +153,12 @@ fn offers<'a>(
     let profile = records.exact(&target)?.filter(|artifact| artifact.text("kind") == "model-profile");
     let profile = profile.map_or_else(|| json!({ "candidates": [{ "model_spec": target }] }), |profile| profile.spec);
     let terms = merged(merged(json!({}), profile["selection"].clone()), terms);
+    let pin = terms.get("version_pin").filter(|pin| !pin.is_null()).map(version_text);
     let mut found = Vec::new();
     for listed in items(&profile["candidates"]) {
         let (id, rank) = (text(&listed["model_spec"]), |of: &Value| of["rank"].as_u64().unwrap_or(1));
         let is_it = |it: &&Model| {
-            it.is_called(id) && terms["version_pin"].as_str().is_none_or(|pin| pin == version_of(&it.facts))
+            it.is_called(id) && pin.as_ref().is_none_or(|pin| *pin == version_text(&it.facts["version_id"]))
         };
         let offer =
             |model| Offer { model, source: source.clone(), terms: terms.clone(), ranks: (rank(&terms), rank(listed)) };

@@ -67,7 +67,7 @@ fn mark(records: &mut Records, path: &str, hours: i64, facts: Value) -> Result<V
 
 fn acknowledge(records: &mut Records, args: &Args) -> Result<Value> {
     let ((contract, version), given) = (contract()?, args.text("version").trim().to_lowercase());
-    if given.trim_start_matches('v') != &version[1..] {
+    if given.trim_start_matches('v') != version[1..].to_lowercase() {
         return Err(Error::new(format!(
             "The contract has the version {version}, not {given}. Read it and acknowledge that:\n{contract}"
         )));

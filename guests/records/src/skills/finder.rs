@@ -1,11 +1,11 @@
 //! Lists the project's skills, and matches a task to one.
 
-use records_core::{Args, Error, Records, Result, Server, Tool, yaml};
+use records_core::{Args, Error, Records, Result, Server, Tool, front_matter, yaml};
 use serde_json::{Value, json};
 use stagehost_sdk::files;
 
 use super::{FOLDER, rounded, words};
-use crate::side_files::{read_text, split_front_matter};
+use crate::side_files::read_text;
 use crate::values::{cell, filled, has, items, one_of, text};
 
 const COLUMNS: [&str; 6] = ["name", "category", "description", "tags", "version", "path"];
@@ -41,8 +41,8 @@ fn skills(category: Option<&str>) -> Result<Vec<Value>> {
             let Some(page) = read_text(&path).transpose() else { continue };
             let (page, unreadable) =
                 page.map_or_else(|error| (String::new(), Some(error.message)), |page| (page, None));
-            let (front, problem) = match split_front_matter(&page).map(|(front, _)| yaml::parse(front)) {
-                Some(Err(fault)) => (Value::Null, Some(format!("line {}: {}", fault.line + 1, fault.cause))),
+            let (front, problem) = match front_matter(&page).map(|(front, _)| front) {
+                Some(Err(fault)) => (Value::Null, Some(fault.to_string())),
                 front => (front.and_then(Result::ok).unwrap_or_default(), None),
             };
             let places = [&front, &front["metadata"], &front["metadata"]["processkit"]];

@@ -1,13 +1,13 @@
 //! A member as a tarball, to be taken to another project.
 
-use records_core::{Args, Error, Record, Records, Result, yaml};
+use records_core::{Args, Error, Record, Records, Result, front_matter, yaml};
 use serde_json::{Value, json};
 use stagehost_sdk::files;
 use wildmatch::WildMatch;
 
 use super::members::{RECORD_FILE, add_missing_files, check_engagement, draft, redact, unused_id};
 use super::{MEMBER, folder_of, member};
-use crate::side_files::{files_under, inside, output_path, sha256, split_front_matter};
+use crate::side_files::{files_under, inside, output_path, sha256};
 use crate::tarball;
 use crate::values::{has, items, kebab, text};
 
@@ -49,16 +49,23 @@ fn is_included(member: &Record, name: &str) -> bool {
         && !items(&policy["exclude"]).iter().any(excludes)
 }
 
-fn front_matter(content: &[u8]) -> Option<(Result<Value, yaml::Fault>, String)> {
-    let text = String::from_utf8_lossy(content).trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    split_front_matter(&text).map(|(front, rest)| (yaml::parse(front), rest.trim_start_matches('\n').to_owned()))
+/// Whatever the file's encoding, since the keys and values that matter here are ASCII.
+fn front_of(content: &[u8]) -> Option<Result<Value, yaml::Fault>> {
+    let ascii = || content.iter().filter(|it| matches!(it, 1..128)).map(|&it| char::from(it)).collect::<String>();
+    let text = str::from_utf8(content).map_or_else(|_| ascii(), str::to_owned);
+    front_matter(&text).map(|(front, _)| front)
 }
 
 /// Front matter that cannot be read may be hiding a mark, so it counts as one.
 fn is_sensitive(member: &Record, content: &[u8]) -> bool {
     let usual = json!(["confidential", "pii"]);
     let levels = member.spec["export_policy"].get("redact_sensitivity").unwrap_or(&usual);
-    front_matter(content).is_some_and(|(front, _)| front.map_or(true, |front| has(levels, text(&front["sensitivity"]))))
+    let is_marked = |front: Value| {
+        let mut marks =
+            front.as_object().into_iter().flatten().filter(|(key, _)| key.eq_ignore_ascii_case("sensitivity"));
+        marks.any(|(_, mark)| items(mark).iter().chain([mark]).any(|level| has(levels, text(level))))
+    };
+    front_of(content).is_some_and(|front| front.map_or(true, is_marked))
 }
 
 pub fn import(records: &mut Records, args: &Args) -> Result<Value> {
@@ -74,8 +81,9 @@ pub fn import(records: &mut Records, args: &Args) -> Result<Value> {
         .filter(is_the_record)
         .min_by_key(|it| it.0.len())
         .ok_or_else(|| unusable(format!("it has no {RECORD_FILE}")))?;
-    let (front, body) = front_matter(content).ok_or_else(|| unusable(format!("{name} has no front matter")))?;
-    let mut front = front.map_err(|fault| unusable(format!("{name}:{}: {}", fault.line + 1, fault.cause)))?;
+    let page = str::from_utf8(content).map_err(|_| unusable(format!("{name} is not UTF-8")))?;
+    let (front, body) = front_matter(page).ok_or_else(|| unusable(format!("{name} has no front matter")))?;
+    let mut front = front.map_err(|fault| unusable(format!("{name}:{}: {}", fault.line, fault.cause)))?;
     if front["kind"] != MEMBER {
         return Err(unusable(format!("{name} is not a {MEMBER}")));
     }
@@ -84,14 +92,14 @@ pub fn import(records: &mut Records, args: &Args) -> Result<Value> {
     let is_guarded = spec["type"] == "human" && !args.flag("allow_committed_pii");
     let redacted = if is_guarded { redact(&mut spec) } else { Vec::new() };
     check_engagement(&spec)?;
-    let member = records.create(draft(records, &id, spec)?.body(&body).labels(front["metadata"]["labels"].take()))?;
+    let member = records.create(draft(records, &id, spec)?.body(&body).labels(front["metadata"]["labels"].clone()))?;
     for (name, content) in &members {
         let Some(name) = name.strip_prefix(prefix).filter(|name| !name.eq_ignore_ascii_case(RECORD_FILE)) else {
             continue;
         };
         // Any record but the member's own could stand in for one that a gate protects.
         let is_a_record =
-            front_matter(content).is_some_and(|(front, _)| front.map_or(true, |it| it.get("apiVersion").is_some()));
+            front_of(content).is_some_and(|front| front.map_or(true, |it| it.get("apiVersion").is_some()));
         let target = format!("{}/{name}", folder_of(&member));
         if files::read(&target)?.is_some() {
             return Err(unusable(format!("{target} is already there")));

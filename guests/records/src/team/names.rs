@@ -1,12 +1,12 @@
 //! The pool of names for AI members. A name is free until a member has it or it is reserved.
 
-use records_core::{Args, Error, Query, Records, Result, yaml};
+use records_core::{Args, Error, Query, Records, Result, slug as slug_of, yaml};
 use serde_json::{Value, json};
 use stagehost_sdk::random;
 
 use super::MEMBER;
 use crate::side_files::{read_table, read_text, write_json};
-use crate::values::{filled, items, kebab, one_of};
+use crate::values::{filled, items, one_of};
 
 const OWN_POOL: &str = "context/team/name-pool.yaml";
 const RESERVATIONS: &str = "context/team/name-reservations.json";
@@ -35,7 +35,7 @@ fn pool(kind: Option<&str>) -> Result<Vec<String>> {
 }
 
 fn in_pool(name: &str) -> Result<String> {
-    let found = pool(None)?.into_iter().find(|it| kebab(it) == kebab(name));
+    let found = pool(None)?.into_iter().find(|it| slug_of(it) == slug_of(name));
     found.ok_or_else(|| {
         Error::new(format!(
             "\"{name}\" is not in the name pool for AI members. Take one from list_available_names, or add it under `neutral:` in {OWN_POOL}."
@@ -46,7 +46,7 @@ fn in_pool(name: &str) -> Result<String> {
 /// The slug of the member who has the name, or for whom it is kept.
 fn holder(records: &mut Records, name: &str) -> Result<Option<String>> {
     let reserved = read_table(RESERVATIONS, "reserved")?["reserved"][name].as_str().map(str::to_owned);
-    Ok(records.exact(&format!("TEAMMEMBER-{}", kebab(name)))?.map(|_| kebab(name)).or(reserved))
+    Ok(records.exact(&format!("TEAMMEMBER-{}", slug_of(name)))?.map(|_| slug_of(name)).or(reserved))
 }
 
 fn check_free(records: &mut Records, name: &str, slug: &str) -> Result<()> {
@@ -70,7 +70,7 @@ fn free_names(records: &mut Records, args: &Args) -> Result<Vec<String>> {
     let (members, reservations) = (records.select(Query::of(MEMBER))?, read_table(RESERVATIONS, "reserved")?);
     let mut names = pool(one_of(args, "kind", &KINDS)?)?;
     names.retain(|name| {
-        reservations["reserved"][name].is_null() && members.iter().all(|it| it.text("slug") != kebab(name))
+        reservations["reserved"][name].is_null() && members.iter().all(|it| it.text("slug") != slug_of(name))
     });
     Ok(names)
 }
@@ -83,7 +83,7 @@ pub fn suggest(records: &mut Records, args: &Args) -> Result<Value> {
     let names = free_names(records, args)?;
     let index = usize::from(u16::from_le_bytes(random::bytes()?)).checked_rem(names.len());
     let name = &names[index.ok_or_else(|| Error::new(format!("No name is free. Add some to {OWN_POOL}.")))?];
-    Ok(json!({ "name": name, "slug": kebab(name), "kind": args.optional("kind") }))
+    Ok(json!({ "name": name, "slug": slug_of(name), "kind": args.optional("kind") }))
 }
 
 pub fn reserve(records: &mut Records, args: &Args) -> Result<Value> {
