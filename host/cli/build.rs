@@ -85,7 +85,7 @@ fn build_guests(names: &[String], root: &Path, out: &Path) -> Result<PathBuf> {
         .arg(&shared)
         .env("CARGO_BUILD_BUILD_DIR", &shared)
         // This also displaces the host's link and coverage flags, which break guests.
-        .env("CARGO_ENCODED_RUSTFLAGS", remap_flags(root))
+        .env("CARGO_ENCODED_RUSTFLAGS", remap_flag())
         // Otherwise `cargo clippy` lints the guests in place of building them.
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .stdout(io::stderr())
@@ -96,13 +96,11 @@ fn build_guests(names: &[String], root: &Path, out: &Path) -> Result<PathBuf> {
     Ok(shared.join(TARGET).join("guest"))
 }
 
-/// Keeps this machine's paths out of the guests, whose digests identify them in journals.
-fn remap_flags(root: &Path) -> String {
+/// Keeps this machine's paths out of the guests, whose digests identify them in journals. Those of the workspace are
+/// relative already.
+fn remap_flag() -> String {
     let cargo_home = path_variable("CARGO_HOME").ok().or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let flag = |from: &Path, to: &str| format!("--remap-path-prefix={}={to}", from.display());
-    // The last match wins, and `cargo install --git` puts the checkout inside CARGO_HOME.
-    let flags = cargo_home.iter().map(|home| flag(home, "/cargo")).chain([flag(root, "/stagehost")]);
-    flags.collect::<Vec<_>>().join("\x1f")
+    cargo_home.map(|home| format!("--remap-path-prefix={}=/cargo", home.display())).unwrap_or_default()
 }
 
 fn built_ins_table(guests: &[String], replicas: &[String], root: &Path, out: &Path) -> Result<String> {
