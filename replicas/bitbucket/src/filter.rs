@@ -9,6 +9,8 @@ use winnow::token::{any, none_of, take_while};
 use winnow::{ModalResult, Parser};
 
 const DEEPEST: usize = 16;
+/// The fields that an item leaves out when it has none, where others are null.
+const OPTIONAL: [&str; 4] = ["inline", "parent", "result", "message"];
 
 #[derive(Debug, PartialEq)]
 pub enum Filter {
@@ -53,11 +55,14 @@ pub fn values_at<'a>(item: &'a Value, field: &str) -> Result<Vec<&'a Value>> {
         let values =
             values.into_iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
         let unknown = || Error::invalid("q", format!("The field \"{field}\" is not supported here."));
-        values.map(|value| if value.is_null() { Ok(value) } else { value.get(name).ok_or_else(unknown) }).collect()
+        let may_lack = |value: &Value| value.is_null() || OPTIONAL.contains(&name);
+        values
+            .map(|value| if may_lack(value) { Ok(&value[name]) } else { value.get(name).ok_or_else(unknown) })
+            .collect()
     })
 }
 
-pub fn order(value: &Value, other: &Value) -> Option<Ordering> {
+fn order(value: &Value, other: &Value) -> Option<Ordering> {
     match (value, other) {
         (Value::Number(one), Value::Number(other)) => one.as_f64()?.partial_cmp(&other.as_f64()?),
         (Value::String(one), Value::String(other)) => Some(match Time::parse(one).zip(Time::parse(other)) {

@@ -7,12 +7,13 @@ use stagehost_replica_kit::git::{self, Repository};
 use stagehost_replica_kit::records::{self, Tables, is_set};
 use stagehost_replica_kit::{Error, Result, Time, rows};
 
-use crate::builds::{Pipeline, Status};
 use crate::comments::Comment;
 use crate::issues::Issue;
 use crate::people::{Level, User, Workspace};
+use crate::pipelines::Pipeline;
 use crate::pulls::{Participant, Pull, Side, State, Verdict};
 use crate::repositories::Repo;
+use crate::statuses::Status;
 
 rows! {
     WorkspaceRow { slug: String, name: String, is_private: Value, created_at: Time }

@@ -5,7 +5,6 @@ macro_rules! in_repository {
     ($($part:literal),*) => { concat!("/2.0/repositories/{workspace}/{repo_slug}", $($part),*) };
 }
 
-mod builds;
 mod code;
 mod comments;
 mod filter;
@@ -13,9 +12,11 @@ mod import;
 mod issues;
 mod lists;
 mod people;
+mod pipelines;
 mod pulls;
 mod repositories;
 mod seed;
+mod statuses;
 mod tools;
 mod view;
 
@@ -42,7 +43,8 @@ impl Vendor for Bitbucket {
         comments::ROUTES,
         pulls::routes::ROUTES,
         pulls::merging::ROUTES,
-        builds::ROUTES,
+        pipelines::ROUTES,
+        statuses::ROUTES,
         code::restrictions::ROUTES,
         code::refs::ROUTES,
         code::commits::ROUTES,

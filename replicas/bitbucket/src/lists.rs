@@ -5,7 +5,7 @@ use stagehost_replica_kit::records::{self, Order, Record};
 use stagehost_replica_kit::{Page, Paged, Param, Response, Result};
 
 use crate::Call;
-use crate::filter::{Filter, order, values_at};
+use crate::filter::{Filter, values_at};
 
 const USUAL_PAGE: i64 = 10;
 /// A tool's caller has to ask for each page in a turn of its own.
@@ -33,23 +33,18 @@ pub fn respond<T>(
     if !is_filtered(call) {
         return envelope(call, &page(call).of(all), show);
     }
-    let (filter, mut kept) = (call.filled("q").ok().map(Filter::parse).transpose()?, Vec::new());
+    let (filter, mut kept) = (filter(call)?, Vec::new());
     let sort = call.filled("sort").ok().map(|sort| (sort.trim_start_matches('-'), sort.starts_with('-')));
     for shown in all.iter().map(show) {
         let shown = shown?;
         if filter.as_ref().map_or(Ok(true), |filter| filter.holds(&shown))? {
-            let key = sort
-                .map(|(field, _)| values_at(&shown, field))
-                .transpose()?
-                .and_then(|it| it.first().copied().cloned());
-            kept.push((key.unwrap_or_default(), shown));
+            let values = sort.map(|(field, _)| values_at(&shown, field)).transpose()?.unwrap_or_default();
+            let key = values.first().map(|value| sort_key(value)).unwrap_or_default();
+            kept.push((key, shown));
         }
     }
-    // What has no value comes first, so that the order is total.
-    kept.sort_by(|(one, _), (other, _)| {
-        let rising = order(one, other).unwrap_or(other.is_null().cmp(&one.is_null()));
-        if sort.is_some_and(|(_, falls)| falls) { rising.reverse() } else { rising }
-    });
+    let falls = sort.is_some_and(|(_, falls)| falls);
+    kept.sort_by(|(one, _), (other, _)| if falls { other.cmp(one) } else { one.cmp(other) });
     envelope(call, &page(call).of(kept), |(_, shown)| Ok(shown.clone()))
 }
 
@@ -79,6 +74,26 @@ pub fn envelope<T>(call: &Call, paged: &Paged<T>, show: impl Fn(&T) -> Result<Va
     more.into_iter().filter_map(|(name, value)| Some((name, value?))).for_each(|(name, value)| body[name] = value);
     let more = paged.has_more.then(|| format!("There are more. Call again with page {}.", number + 1));
     Ok(Response { more, ..Response::ok(body) })
+}
+
+/// Whether the call's `q` asks anything of this field.
+pub fn is_filtered_by(call: &Call, field: &str) -> Result<bool> {
+    fn reads(filter: &Filter, field: &str) -> bool {
+        match filter {
+            Filter::Any(parts) | Filter::All(parts) => parts.iter().any(|part| reads(part, field)),
+            Filter::Compare(its, ..) => its == field,
+        }
+    }
+    Ok(filter(call)?.is_some_and(|filter| reads(&filter, field)))
+}
+
+fn filter(call: &Call) -> Result<Option<Filter>> {
+    call.filled("q").ok().map(Filter::parse).transpose()
+}
+
+/// What has no value comes first. Times are shown in a form that sorts as text.
+fn sort_key(value: &Value) -> (Option<i64>, Option<String>) {
+    (value.as_i64().or(value.as_bool().map(i64::from)), value.as_str().map(str::to_lowercase))
 }
 
 fn is_filtered(call: &Call) -> bool {

@@ -24,6 +24,9 @@ fn git_clones_and_pushes_and_a_pull_request_follows_the_push() {
     assert_says(&git("engineer", "push --force origin HEAD~2:fix/cart").stderr, &["rewrite its history"]);
     git("engineer", "push origin HEAD:main").success();
     assert_eq!(bitbucket.get("pullrequests/1")["state"], "MERGED");
+
+    git("engineer", "push origin HEAD:cart.py:refs/tags/of-a-file").success();
+    assert_eq!(each(&bitbucket.get("refs/tags")["values"], "/target"), "null");
 }
 
 #[test]

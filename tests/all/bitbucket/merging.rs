@@ -92,3 +92,31 @@ fn the_gate_covers_every_way_to_move_a_gated_branch() {
     bitbucket.commit("main", json!({ "a": "a" })).fails(403);
     assert_eq!(bitbucket.get("commits/main")["values"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn approvals_given_for_another_destination_are_reset() {
+    let bitbucket = Bitbucket::start("");
+    let rule = json!({ "kind": "reset_pullrequest_approvals_on_change", "pattern": "main" });
+    bitbucket.by("lead", "POST branch-restrictions", rule).is(201);
+    bitbucket.commit("aside", json!({ "a": "a" })).ok();
+    let aim_at = |name: &str| {
+        bitbucket.by("engineer", "PUT pullrequests/1", json!({ "destination": { "branch": { "name": name } } })).is(200)
+    };
+    bitbucket.act("qa", "approve").is(200);
+    assert_eq!(aim_at("main")["participants"][0]["approved"], true);
+    aim_at("aside");
+    bitbucket.commit("fix/cart", json!({ "unread.txt": "x" })).ok();
+    aim_at("main");
+    refused(bitbucket.act("lead", "merge"), 403, "not every reviewer");
+}
+
+#[test]
+fn an_earlier_pipeline_that_ends_late_leaves_the_later_ones_verdict() {
+    let bitbucket = Bitbucket::start("");
+    for _ in 0..2 {
+        bitbucket.by("engineer", "POST pipelines/", json!({ "target": { "ref_name": "fix/cart" } })).is(201);
+    }
+    bitbucket.by("lead", "PUT pipelines/2", json!({ "state": "FAILED" })).is(200);
+    bitbucket.by("lead", "PUT pipelines/1", json!({ "state": "SUCCESSFUL" })).is(200);
+    assert_eq!(each(&bitbucket.get("pullrequests/1/statuses")["values"], "/state"), "FAILED");
+}

@@ -81,3 +81,31 @@ fn a_faulty_seed_is_refused_with_its_key() {
         assert_says(&output.stderr, &["company.toml:", part]);
     }
 }
+
+#[test]
+fn a_filter_reads_a_field_that_some_items_leave_out() {
+    let bitbucket = Bitbucket::start("");
+    for comment in [json!({ "content": { "raw": "A" } }), json!({ "content": { "raw": "B" }, "parent": { "id": 1 } })] {
+        bitbucket.by("qa", "POST pullrequests/1/comments", comment).is(201);
+    }
+    assert_eq!(each(&bitbucket.get("pullrequests/1/comments?q=parent.id%3D1")["values"], "/id"), "2");
+    assert_eq!(each(&bitbucket.get("pullrequests/1/comments?sort=-parent.id")["values"], "/id"), "2 1");
+}
+
+#[test]
+fn only_a_filter_on_the_state_lists_closed_pull_requests() {
+    let bitbucket = Bitbucket::start("");
+    bitbucket.by("engineer", "PUT pullrequests/1", json!({ "title": "Mend the statement" })).is(200);
+    bitbucket.act("engineer", "decline").is(200);
+    assert_eq!(bitbucket.get("pullrequests?q=title~%22statement%22")["size"], 0);
+    assert_eq!(bitbucket.get("pullrequests?q=state%3D%22DECLINED%22")["size"], 1);
+}
+
+#[test]
+fn a_list_sorts_by_a_field_that_is_true_or_false() {
+    let bitbucket = Bitbucket::start("");
+    bitbucket.commit("later", json!({ "a": "a" })).ok();
+    let draft = json!({ "title": "Later", "source": { "branch": { "name": "later" } }, "draft": true });
+    bitbucket.by("engineer", "POST pullrequests", draft).is(201);
+    assert_eq!(each(&bitbucket.get("pullrequests?sort=draft")["values"], "/id"), "1 2");
+}

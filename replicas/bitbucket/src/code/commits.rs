@@ -46,7 +46,7 @@ pub fn respond(call: &Call, scope: &Scope, history: &History) -> Result<Response
     lists::envelope(call, &commits, |commit| show(scope, commit))
 }
 
-pub fn show_by_id(scope: &Scope, id: &str) -> Result<Value> {
+fn show_by_id(scope: &Scope, id: &str) -> Result<Value> {
     show(scope, &scope.git.commit(id)?.ok_or_else(|| Error::not_found(format!("Commit not found: {id}")))?)
 }
 
@@ -54,7 +54,7 @@ pub fn show_briefly(scope: &Scope, id: &str) -> Value {
     json!({ "type": "commit", "hash": id, "links": links([("self", scope.link(format_args!("/commit/{id}")))]) })
 }
 
-fn show(scope: &Scope, Commit { id, parents, author, message, .. }: &Commit) -> Result<Value> {
+pub fn show(scope: &Scope, Commit { id, parents, author, message, .. }: &Commit) -> Result<Value> {
     let is_its =
         |user: &Result<User>| user.as_ref().map_or(true, |user| user.address().eq_ignore_ascii_case(&author.email));
     let user = User::all().find(is_its).transpose()?.map(|user| user.show(scope.base));

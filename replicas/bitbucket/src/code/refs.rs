@@ -125,8 +125,9 @@ fn show(scope: &Scope, Ref { name, target, peeled }: &Ref) -> Result<Value> {
         None => ("branch", "branches", name.strip_prefix(BRANCHES).unwrap_or(name)),
     };
     let links = links([("self", scope.link(format_args!("/refs/{folder}/{}", encode(name))))]);
-    let mut shown =
-        json!({ "type": kind, "name": name, "target": commits::show_by_id(scope, peeled)?, "links": links });
+    // A tag may name a tree or a blob.
+    let commit = scope.git.commit(peeled)?.map(|commit| commits::show(scope, &commit)).transpose()?;
+    let mut shown = json!({ "type": kind, "name": name, "target": commit, "links": links });
     if kind == "tag" {
         shown["message"] = scope.git.tag(target)?.map(|tag| tag.message).into();
     }

@@ -5,11 +5,11 @@ use stagehost_replica_kit::{Error, Param, Response, Result};
 
 use super::routes::in_pull;
 use super::{PULL, Pull, Side, State, Verdict};
-use crate::builds::Status;
 use crate::code::refs::{Cause, move_branch};
 use crate::code::restrictions::{Kind, Restriction, check_push};
 use crate::people::Level;
 use crate::repositories::Scope;
+use crate::statuses::Status;
 use crate::{Call, Route};
 
 const HOW: &[Param] = &[

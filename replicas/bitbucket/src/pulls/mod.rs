@@ -149,6 +149,15 @@ impl Pull {
         Ok(())
     }
 
+    /// For when its changes are no longer those that were approved. They stay unless its destination says otherwise.
+    fn reset_approvals(&mut self, scope: &Scope) -> Result<()> {
+        let resets = |it: &Restriction| it.kind == Kind::ResetPullrequestApprovalsOnChange;
+        if Restriction::on(scope, &self.destination.branch)?.iter().any(resets) {
+            self.participants.iter_mut().for_each(|it| it.verdict = it.verdict.filter(|it| *it != Verdict::Approved));
+        }
+        Ok(())
+    }
+
     pub fn sides(&self, scope: &Scope) -> Result<diffs::Sides> {
         Ok((scope.git.merge_base(&self.destination.commit, &self.source.commit)?, self.source.commit.clone()))
     }
@@ -190,12 +199,7 @@ pub fn follow(scope: &Scope, branch: &str, old: Option<&str>, new: &str) -> Resu
     for mut pull in Pull::open_on(scope, branch)?.into_iter().filter(|_| old != Some(new)) {
         if pull.source.branch == branch {
             pull.source.commit = new.into();
-            let resets = |it: &Restriction| it.kind == Kind::ResetPullrequestApprovalsOnChange;
-            if Restriction::on(scope, &pull.destination.branch)?.iter().any(resets) {
-                pull.participants
-                    .iter_mut()
-                    .for_each(|it| it.verdict = it.verdict.filter(|it| *it != Verdict::Approved));
-            }
+            pull.reset_approvals(scope)?;
         } else if git::is_ancestor(&scope.git, &pull.source.commit, new)? {
             (pull.state, pull.merge_commit, pull.closed_by) = (State::Merged, Some(new.into()), Some(scope.user.id));
         } else {

@@ -10,7 +10,7 @@ use crate::comments::LONGEST_TEXT;
 use crate::lists::{self, FILTERED, PAGE};
 use crate::people::{Level, User};
 use crate::repositories::{REPOSITORY, Scope};
-use crate::{Call, Route, builds, refusal};
+use crate::{Call, Route, refusal, statuses};
 
 macro_rules! in_pull {
     ($($part:literal)?) => { in_repository!("/pullrequests/{pull_request_id}" $(, $part)?) };
@@ -70,7 +70,7 @@ pub const ROUTES: &[Route] = &[
         commits::respond(call, &scope, &git::between(Some(&pull.destination.commit), &pull.source.commit))
     }),
     Route::get("list_pull_request_statuses", in_pull!("/statuses"), &[PULL, PAGE, FILTERED], |call| {
-        Pull::of(call).and_then(|(scope, pull)| builds::list_statuses(call, &scope, &pull.source.commit))
+        Pull::of(call).and_then(|(scope, pull)| statuses::respond(call, &scope, &pull.source.commit))
     }),
     Route::post("approve_pull_request", in_pull!("/approve"), &[PULL, IDLE], |call| give(call, Verdict::Approved))
         .tool("Approves a pull request."),
@@ -102,12 +102,13 @@ fn list(call: &Call) -> Result<Response> {
     let named = call.texts("state").into_iter().flatten().filter(|state| !state.eq_ignore_ascii_case("superseded"));
     let states =
         named.map(|state| parse(&Value::from(state.to_uppercase())).map_err(wrong)).collect::<Result<Vec<State>>>()?;
+    let is_by_state = lists::is_filtered_by(call, "state")?;
     let show = |pull: &Pull| pull.show(&scope);
     let one = |state| lists::of_index(call, (&index(scope.repo.id, state), Order::Falling), show);
     match states[..] {
         [state] => one(Some(state)),
         // A filter on the state takes the place of the default.
-        [] if call.filled("state").is_err() => one((!call.str("q").contains("state")).then_some(State::Open)),
+        [] if call.filled("state").is_err() => one((!is_by_state).then_some(State::Open)),
         _ if [State::Open, State::Merged, State::Declined].iter().all(|state| states.contains(state)) => one(None),
         _ => {
             let all = records::within::<Pull>(&index(scope.repo.id, None), Order::Falling);
@@ -120,8 +121,9 @@ fn change(call: &Call, scope: &Scope, mut pull: Pull) -> Result<Value> {
     if call.get("title").is_some() {
         pull.title = call.filled("title")?.trim().into();
     }
-    if let Some(branch) = branch(call, "destination") {
+    if let Some(branch) = branch(call, "destination").filter(|branch| *branch != pull.destination.branch) {
         pull.destination = Side::at(scope, "destination", branch)?;
+        pull.reset_approvals(scope)?;
         if branch == pull.source.branch {
             return Err(refusal("A pull request needs two different branches."));
         }
