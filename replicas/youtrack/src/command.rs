@@ -140,7 +140,7 @@ impl Step {
         match self {
             Self::Set(field, value) => issue.set(*field, Some(value), caller)?,
             Self::Tag(name) => issue.tag(Tag::find(name)?.map_or_else(|| Tag::make(name, caller), Ok)?.id),
-            Self::Untag(name) => Tag::get(name).map(|tag| issue.tags.retain(|id| *id != tag.id))?,
+            Self::Untag(name) => Tag::get_named(name).map(|tag| issue.tags.retain(|id| *id != tag.id))?,
             Self::Link(link, other) => issue.link(*link, other, now)?,
             Self::Unlink(link, other) => issue.unlink(*link, other, now)?,
             Self::Join(sprint) => issue.move_to(sprint)?,

@@ -231,7 +231,7 @@ impl Entity {
 }
 
 fn one<T: Kind>(id: &str, entity: fn(Listed<T>) -> Entity) -> Result<Related> {
-    Ok(Related::One(Listed::find(id)?.map(entity)))
+    Ok(Related::One(Listed::load(id)?.map(entity)))
 }
 
 fn many<T>(all: impl IntoIterator<Item = Result<T>>, entity: fn(T) -> Entity) -> Result<Related> {

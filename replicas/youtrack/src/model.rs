@@ -155,13 +155,18 @@ impl<T: Kind> Listed<T> {
         }
     }
 
-    /// By its id or its unique name.
+    /// By its unique name or else its id, as a person would mean it.
     pub fn find(id_or_name: &str) -> Result<Option<Self>> {
         Self::named(id_or_name)?.map_or_else(|| Self::load(id_or_name), |found| Ok(Some(found)))
     }
 
+    /// By its id first, since one record's name may be another's id.
     pub fn get(id_or_name: &str) -> Result<Self> {
-        Self::find(id_or_name)?.ok_or_else(|| missing(id_or_name))
+        Self::load(id_or_name)?.map_or_else(|| Self::get_named(id_or_name), Ok)
+    }
+
+    pub fn get_named(name: &str) -> Result<Self> {
+        Self::find(name)?.ok_or_else(|| missing(name))
     }
 
     /// One that belongs to `parent`.
@@ -182,7 +187,7 @@ impl<T: Kind> Listed<T> {
         Self::all(parent).collect::<Result<Vec<_>>>()?.iter().try_for_each(records::remove)
     }
 
-    fn load(id: &str) -> Result<Option<Self>> {
+    pub fn load(id: &str) -> Result<Option<Self>> {
         records::load(&format!("{}/{}", T::NAME, part(id.trim())))
     }
 
@@ -219,6 +224,11 @@ impl Project {
 }
 
 impl Tag {
+    /// The one that a request names.
+    pub fn given(id: Option<&str>, name: &str) -> Result<Self> {
+        id.map_or_else(|| Self::get_named(name), Self::get)
+    }
+
     pub fn make(name: &str, owner: &User) -> Result<Self> {
         let name = name.trim();
         if name.is_empty() || name.chars().count() > 255 || name.contains(char::is_control) {

@@ -87,3 +87,11 @@ fn subtasks_make_a_tree() {
     youtrack.by("lead", "DELETE issues/PROD-2", Value::Null).is(200);
     assert_eq!(youtrack.find("has: links"), "");
 }
+
+#[test]
+fn an_alternative_that_is_empty_is_refused_rather_than_finding_everything() {
+    let youtrack = YouTrack::start("");
+    for query in ["dark%20or", "or%20dark", "dark%20or%20()"] {
+        refused(youtrack.by("qa", &format!("GET issues?query={query}"), Value::Null), 400, &["need a condition"]);
+    }
+}

@@ -73,3 +73,17 @@ fn a_faulty_seed_is_refused_with_its_key() {
         assert_says(&output.stderr, &["company.toml:", part]);
     }
 }
+
+#[test]
+fn a_tag_that_is_named_like_anothers_id_does_not_take_its_place() {
+    let youtrack = YouTrack::start("");
+    let names = |issue: &str| each(&youtrack.get(&format!("issues/{issue}?fields=tags(name)"))["tags"], "/name");
+    youtrack.by("qa", "POST tags", json!({ "name": "tag-1" })).is(200);
+    youtrack.command("PROD-2", "tag tag-1").is(200);
+    assert_eq!([names("PROD-1"), names("PROD-2")], ["money", "tag-1"]);
+    youtrack.by("qa", "POST issues/PROD-3/tags", json!({ "name": "tag-1" })).is(200);
+    youtrack.by("qa", "POST issues/PROD-3/tags", json!({ "id": "tag-1" })).is(200);
+    assert_eq!(names("PROD-3"), "tag-1 money");
+    youtrack.command("PROD-3", "untag tag-1").is(200);
+    assert_eq!(names("PROD-3"), "money");
+}

@@ -20,7 +20,7 @@ pub enum Condition {
     All(Vec<Condition>),
     Not(Box<Condition>),
     /// In the summary, the description and the comments, as far as each is wanted.
-    Words([bool; 3], Vec<String>),
+    Words([bool; 3], String),
     Test(Box<Test>),
 }
 
@@ -37,6 +37,11 @@ impl Reader<'_> {
         Ok(match node {
             Node::Any(nodes) => Condition::Any(nodes.into_iter().map(|it| self.read(it)).collect::<Result<_>>()?),
             Node::All(nodes) => Condition::All(nodes.into_iter().map(|it| self.read(it)).collect::<Result<_>>()?),
+            Node::Term(items) if items.is_empty() => {
+                let why =
+                    "Brackets, and each side of \"and\" and \"or\", need a condition. To find such a word, quote it.";
+                return Err(invalid(why.into()));
+            }
             Node::Term(items) => self.term(items)?,
         })
     }
@@ -127,9 +132,9 @@ impl Reader<'_> {
                     .map(|sprint| test(move |it| it.sprints.contains(&sprint.id)))?,
             ),
             "issue id" => ("issue id", other().map(|key| test(move |it| it.key == key))?),
-            "summary" => ("summary", Condition::Words([true, false, false], vec![stems(text)])),
-            "description" => ("description", Condition::Words([false, true, false], vec![stems(text)])),
-            "comments" => ("comments", Condition::Words([false, false, true], vec![stems(text)])),
+            "summary" => ("summary", Condition::Words([true, false, false], stems(text))),
+            "description" => ("description", Condition::Words([false, true, false], stems(text))),
+            "comments" => ("comments", Condition::Words([false, false, true], stems(text))),
             "created" => ("created", during(|it| Some(it.created)).ok_or_else(no_date)?),
             "updated" => ("updated", during(|it| Some(it.updated)).ok_or_else(no_date)?),
             "resolved date" => ("resolved date", during(|it| it.resolved).ok_or_else(no_date)?),
@@ -158,12 +163,11 @@ impl Condition {
                 let own =
                     [in_summary.then_some(&issue.summary), issue.description.as_ref().filter(|_| *in_description)];
                 let mut texts: Vec<_> = own.into_iter().flatten().map(|text| stems(text)).collect();
-                let has_all =
-                    |texts: &[String]| wanted.iter().all(|words| texts.iter().any(|text| text.contains(words)));
-                if *in_comments && !has_all(&texts) {
+                let is_in = |texts: &[String]| texts.iter().any(|text| text.contains(wanted.as_str()));
+                if *in_comments && !is_in(&texts) {
                     texts.extend(comments(issue)?.iter().map(|comment| stems(&comment.of.text)));
                 }
-                Ok(has_all(&texts))
+                Ok(is_in(&texts))
             }
         }
     }
@@ -178,7 +182,7 @@ fn test(holds: impl Fn(&Issue) -> bool + 'static) -> Condition {
 }
 
 fn text(words: &str, is_phrase: bool) -> Result<Condition> {
-    let found = Condition::Words([true; 3], vec![stems(words)]);
+    let found = Condition::Words([true; 3], stems(words));
     let named = if is_phrase || !words.contains('-') { None } else { Issue::find(words)? };
     Ok(match named {
         Some(named) => Condition::Any(vec![test(move |it| it.id == named.id), found]),

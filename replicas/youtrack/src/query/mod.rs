@@ -20,7 +20,7 @@ type Comparison = fn(&Issue, &Issue) -> Ordering;
 
 /// The issues that match, in the query's order, or else the latest changed first.
 pub fn search(query: &str, caller: &User) -> Result<Box<dyn Iterator<Item = Result<Issue>>>> {
-    if query.trim().is_empty() {
+    if query.trim_start_matches('\u{feff}').trim().is_empty() {
         return Ok(Box::new(Issue::latest_first()));
     }
     let mut reader = Reader { caller, order: Vec::new() };

@@ -98,7 +98,7 @@ fn change(call: &Call, mut issue: Issue) -> Result<Response> {
     }
     if let Some(tags) = call.parse::<Vec<Reference>>("tags")? {
         issue.tags.clear();
-        tags.iter().try_for_each(|tag| Tag::get(tag.text()).map(|tag| issue.tag(tag.id)))?;
+        tags.iter().try_for_each(|tag| Tag::given(tag.id.as_deref(), tag.text()).map(|tag| issue.tag(tag.id)))?;
     }
     issue.save(Time::now())?;
     one(call, issue.into())

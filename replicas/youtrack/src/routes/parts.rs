@@ -65,7 +65,9 @@ pub const ROUTES: &[Route] = &[
         page(call, issue_of(call)?.tags.iter().map(|id| Tag::get(id)), Entity::Tag)
     }),
     Route::post("set_issue_tags", in_issue!("/tags"), &[ISSUE, A_TAG, SENT], |call| {
-        let add = |issue: &mut Issue, _| Tag::get(named(call, "name")?).inspect(|tag| issue.tag(tag.id.clone()));
+        let add = |issue: &mut Issue, _| {
+            Tag::given(call.text("id"), named(call, "name")?).inspect(|tag| issue.tag(tag.id.clone()))
+        };
         one(call, Entity::Tag(change(call, add)?))
     }),
     Route::delete("set_issue_tags", in_issue!("/tags/{partId}"), &[PART], |call| {
