@@ -112,3 +112,12 @@ fn a_files_download_url_gives_its_bytes() {
     let url = text(&hub.get("/contents/docs?ref=fix/cart")[0]["download_url"]);
     assert_eq!(hub.0.rest("qa", &url.replace(&hub.0.origin, "GET "), Value::Null).text, "Grüße");
 }
+
+#[test]
+fn a_route_under_a_commit_that_is_not_served_is_a_404() {
+    let hub = Hub::start();
+    assert_refused(hub.send("qa", "GET /commits/main/pulls", Value::Null), 404, "no route");
+    assert_refused(hub.send("qa", "GET /commits/fix/absent", Value::Null), 422, "No commit found");
+    hub.branch("fix/pulls");
+    assert_eq!(hub.get("/commits/fix/pulls")["sha"], hub.tip("main"));
+}

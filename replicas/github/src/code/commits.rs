@@ -77,7 +77,7 @@ fn list(call: &Call) -> Result<Response> {
 
 fn get(call: &Call) -> Result<Response> {
     let (here, page) = (Scope::to_read(call)?, Page::numbered(call, diffs::MOST_FILES.limit));
-    let commit = here.commit(&here.sha(call.str("ref"))?)?;
+    let commit = here.commit(&sha_asked_for(&here, call.str("ref"))?)?;
     let diff = |window| here.git.diff(commit.parents.first().map(String::as_str), &commit.id, window);
     if call.accept.ends_with(".sha") {
         return Ok(Response::bytes("application/vnd.github.sha; charset=utf-8", commit.id));
@@ -90,6 +90,17 @@ fn get(call: &Call) -> Result<Response> {
     let (shown, files) = (show(&here, &commit)?, page.take(files.into_iter().map(Ok), Some(total_files))?);
     let files = files.respond(call, |file| Ok(diffs::show(&here, file, &commit.id)))?;
     Ok(files.map(|files| join(shown, json!({ "stats": stats, "files": files }))))
+}
+
+/// A ref may have slashes, so GitHub's other routes under a commit arrive here too.
+fn sha_asked_for(here: &Scope, revision: &str) -> Result<String> {
+    match revision.rsplit_once('/') {
+        Some((_, part @ ("pulls" | "comments" | "check-suites" | "branches-where-head"))) => {
+            let unknown = || Error::not_found(format!("Not Found: this replica has no route for a commit's {part}"));
+            here.resolve(revision)?.ok_or_else(unknown)
+        }
+        _ => here.sha(revision),
+    }
 }
 
 fn compare(call: &Call) -> Result<Response> {

@@ -28,9 +28,8 @@ impl Row {
         T::deserialize(self.cells.get(column).unwrap_or(&Value::Null)).map_err(|error| self.fault(column, error))
     }
 
-    /// SQLite gives 1 where PostgreSQL gives true.
     fn is(&self, column: &str) -> bool {
-        self.cells.get(column).is_some_and(|cell| *cell == 1 || *cell == true)
+        self.cells.get(column).is_some_and(records::is_set)
     }
 
     /// What a column that holds an id refers to.
