@@ -94,6 +94,7 @@ impl<'a> Reader<'a> {
         self.check()?;
         if self.text.starts_with(b"{\"seq\":") {
             let step = Step { line: self.number, ..self.parse()? };
+            self.require_time(step.time)?;
             if !(self.last_seq + 1..u64::MAX / 4).contains(&step.seq) || step.took.unsigned_abs() > step.time as u64 {
                 return Err(self.wrong("its seq or its time is out of order", RESTORE));
             }
@@ -101,6 +102,9 @@ impl<'a> Reader<'a> {
             return Ok(Some(Line::Step(Box::new(step))));
         }
         let (line, number) = (self.parse()?, self.number);
+        if let Line::Deploy(setting) = &line {
+            self.require_time(setting.time)?;
+        }
         self.has_ended = matches!(line, Line::End { .. });
         if self.has_ended {
             while self.read_line()? {
@@ -115,6 +119,11 @@ impl<'a> Reader<'a> {
 
     pub(super) fn wrong(&self, why: impl Into<String>, fix: &str) -> Error {
         Problem::error(self.name, self.number, why, fix).into()
+    }
+
+    /// One that is left out reads as 0, which an update would write and no replay could read.
+    fn require_time(&self, time: i64) -> Result<()> {
+        if time == 0 { Err(self.wrong("it has no time", RESTORE)) } else { Ok(()) }
     }
 
     /// Drops a byte order mark and the line's end, which an editor or Git may have changed. Says if there was a line.
@@ -180,6 +189,16 @@ mod tests {
         let (mut reader, _) = Reader::open("a.jsonl", &mut text)?;
         while reader.next()?.is_some() {}
         Ok(reader.number)
+    }
+
+    #[test]
+    fn a_line_without_its_time_is_refused() {
+        for line in [r#"{"seq":1}"#, r#"{"deploy":{}}"#] {
+            let (mut text, heading) = (Vec::new(), Heading { format: FORMAT.into(), version: 1, ..Heading::default() });
+            Writer::start(&mut text, &heading, Masks::default()).unwrap().emit(line.into()).unwrap();
+            let error = read_all(&text).unwrap_err().to_string();
+            assert!(error.starts_with("a.jsonl:2: error: it has no time"), "{error}");
+        }
     }
 
     #[test]
