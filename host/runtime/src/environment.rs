@@ -19,6 +19,7 @@ use crate::host::{BEING_MADE, DEFAULT_ENVIRONMENT, Local, Shared};
 use crate::hosting::{Permit, Use};
 use crate::replay::Cues;
 use crate::state::{Commit, each_document, keys};
+use crate::waiters::Waiters;
 
 /// The actor of entries that nobody called for.
 pub(crate) const HOST: &str = "host";
@@ -47,7 +48,7 @@ pub struct Environment {
     pub(crate) cues: OnceLock<Arc<Cues>>,
     /// The latest time that its virtual clock has been seen at, or 0 if its clock is the real one.
     virtual_time: AtomicI64,
-    runs_changed: watch::Sender<()>,
+    pub(crate) waiters: Waiters,
     deployment_changed: watch::Sender<()>,
 }
 
@@ -68,7 +69,7 @@ impl Environment {
             script: OnceLock::new(),
             cues: OnceLock::new(),
             virtual_time: AtomicI64::new(0),
-            runs_changed: watch::Sender::new(()),
+            waiters: Waiters::default(),
             deployment_changed: watch::Sender::new(()),
         });
         environment.shared.scheduler.watch(&environment);
@@ -100,15 +101,11 @@ impl Environment {
         self.deployment_changed.subscribe()
     }
 
-    /// Fires when some run may have changed.
-    pub(crate) fn on_runs(self: &Arc<Self>) -> watch::Receiver<()> {
-        let changes = self.runs_changed.subscribe();
+    /// Fires when `run`, or without one any run, may have changed.
+    pub(crate) fn on_change(self: &Arc<Self>, run: Option<String>) -> watch::Receiver<()> {
+        let changes = self.waiters.join(run);
         self.shared.scheduler.attend(self);
         changes
-    }
-
-    pub(crate) fn is_awaited(&self) -> bool {
-        self.runs_changed.receiver_count() > 0
     }
 
     pub(crate) fn now(&self) -> i64 {
@@ -225,7 +222,7 @@ impl Environment {
     pub(crate) fn observe(&self, head: u64) -> bool {
         let has_moved = self.head.fetch_max(head, Ordering::Relaxed) < head;
         if has_moved {
-            self.wake_waiters();
+            self.waiters.wake_all();
         }
         has_moved
     }
@@ -233,9 +230,5 @@ impl Environment {
     /// Takes note of an entry that this process is about to commit.
     pub(crate) fn expect(&self, seq: u64) {
         self.head.store(seq, Ordering::Relaxed);
-    }
-
-    pub(crate) fn wake_waiters(&self) {
-        self.runs_changed.send_replace(());
     }
 }

@@ -24,6 +24,7 @@ mod scheduler;
 mod services;
 mod state;
 mod tools;
+mod waiters;
 mod work;
 
 pub use conditions::{Conditions, VirtualClock};

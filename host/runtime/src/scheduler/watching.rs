@@ -88,7 +88,7 @@ impl Scheduler {
     fn hear(&self, hint: &Hint) {
         let Hint::Changed(key) = hint else { return self.sweeper.get().into_iter().for_each(|it| it.unpark()) };
         for environment in self.open_as(key) {
-            environment.wake_waiters();
+            environment.waiters.wake_all();
             let followed = &mut self.watched.lock().followed;
             followed.iter_mut().filter(|it| it.is(&environment)).for_each(|it| it.next = Instant::now());
         }
@@ -100,7 +100,7 @@ impl Scheduler {
         watched.followed.retain(|polled| polled.environment.strong_count() > 0);
         let followed: Vec<_> = watched.followed.iter_mut().filter_map(|polled| polled.if_due(interval)).collect();
         for _ in 0..AWAITED_AT_ONCE.min(watched.awaited.len()) {
-            let is_awaited = |polled: &Polled| polled.environment.upgrade().is_some_and(|it| it.is_awaited());
+            let is_awaited = |polled: &Polled| polled.environment.upgrade().is_some_and(|it| it.waiters.are_any());
             if let Some(mut polled) = watched.awaited.pop_front().filter(is_awaited) {
                 awaited.extend(polled.if_due(interval));
                 watched.awaited.push_back(polled);

@@ -23,7 +23,6 @@ pub(crate) struct Commit<'a> {
     /// The end of the completion that this commit's job belonged to, journaled right after it.
     pub sequel: Option<Entry>,
     pub(super) now_due: Vec<Work>,
-    pub(super) changes_a_run: bool,
     transaction: Box<dyn Transaction + 'a>,
 }
 
@@ -51,7 +50,6 @@ impl<'a> Commit<'a> {
             durability: None,
             sequel: None,
             now_due: Vec::new(),
-            changes_a_run: false,
             transaction,
         })
     }
@@ -102,7 +100,6 @@ impl<'a> Commit<'a> {
         self.writes.clear();
         self.entry.events.clear();
         self.now_due.clear();
-        self.changes_a_run = false;
     }
 
     pub(crate) fn finish(self, status: Status, result: Value) -> Result<()> {
@@ -123,9 +120,7 @@ impl<'a> Commit<'a> {
             clock.writes += 1;
             self.save_conditions();
         }
-        let Self {
-            environment, mut entry, writes, durability, sequel, now_due, changes_a_run, mut transaction, ..
-        } = self;
+        let Self { environment, mut entry, writes, durability, sequel, now_due, mut transaction, .. } = self;
         (entry.status, entry.result) = (status, result);
         transaction.append(&entry, &writes)?;
         let mut head = entry.seq;
@@ -137,9 +132,7 @@ impl<'a> Commit<'a> {
         let by_rule = if writes.is_empty() { Durability::Lazy } else { Durability::Synced };
         transaction.commit(durability.unwrap_or(by_rule)).inspect_err(|_| environment.expect(0))?;
         crate::observation::committed(environment, &entry);
-        if changes_a_run {
-            environment.wake_waiters();
-        }
+        writes.keys().filter_map(|key| key.strip_prefix(keys::RUNS)).for_each(|run| environment.waiters.wake(run));
         now_due.into_iter().for_each(|work| environment.shared.scheduler.offer(environment, work));
         Ok(entry.result)
     }

@@ -102,7 +102,6 @@ impl Commit<'_> {
     }
 
     fn save(&mut self, run: &Run, (mut stale, mut previous): (Writes, u64), changes: Changes) {
-        self.changes_a_run = true;
         self.entry.run = Some(run.id.clone());
         for event in &changes.events {
             self.put(keys::event(event.sequence), &StoredEvent { event, previous });

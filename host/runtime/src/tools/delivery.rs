@@ -45,8 +45,10 @@ pub(super) async fn next_event(connection: &Connection, tool: &str, arguments: &
     loop {
         let memory = connection.memory.lock().clone();
         let environment = connection.environment(&memory);
+        // Which run is meant can change during the wait, unless it is named, and by more than a test's alias.
+        let run = named_in(arguments).filter(|_| memory.test.is_none()).map(str::to_owned);
         // Before the look, so that nothing can slip in between the two.
-        let mut changes = environment.on_runs();
+        let mut changes = environment.on_change(run);
         let reply = block_in_place(|| -> Result<Option<Reply>> {
             let news = look(&environment, &*environment.store.read()?, &memory, arguments)?;
             if news.as_ref().is_some_and(|news| news.event.is_some()) {
@@ -68,9 +70,13 @@ pub(super) async fn next_event(connection: &Connection, tool: &str, arguments: &
     }
 }
 
+fn named_in(arguments: &Value) -> Option<&str> {
+    arguments["sessionId"].as_str().map(str::trim).filter(|id| !id.is_empty())
+}
+
 /// What could never be answered is refused at once, rather than after the wait.
 fn check(arguments: &Value) -> Result<(), String> {
-    let id = arguments["sessionId"].as_str().unwrap_or_default().trim();
+    let id = named_in(arguments).unwrap_or_default();
     if id.len() > LONGEST_RUN_ID || id.contains(char::is_control) {
         return Err(format!("Argument \"sessionId\": it must be one line of at most {LONGEST_RUN_ID} bytes."));
     }
@@ -95,8 +101,7 @@ fn deliver(request: &mut Request<'_, '_>) -> Result<Value> {
 }
 
 fn look(environment: &Environment, view: &dyn View, memory: &Memory, arguments: &Value) -> Result<Option<News>> {
-    let named =
-        arguments["sessionId"].as_str().map(str::trim).filter(|id| !id.is_empty()).map(|id| memory.run_called(id));
+    let named = named_in(arguments).map(|id| memory.run_called(id));
     let id = named.map_or_else(|| memory.followed(view), |id| Ok(Some(id)))?;
     let Some(run) = id.map(|id| load_run(view, &id)).transpose()?.flatten() else { return Ok(None) };
     let own =
