@@ -92,9 +92,19 @@ impl User {
 
     /// The user whom a request's `field` names, as text or as an account.
     pub fn given(field: &str, named: &Value) -> Result<Self> {
+        let find = |name| {
+            Self::find(name)?.ok_or_else(|| Error::invalid(field, format!("{field}: there is no user '{name}'.")))
+        };
         let keys = ["uuid", "account_id", "username", "nickname"].map(|key| &named[key]);
-        let name = [named].into_iter().chain(keys).find_map(Value::as_str).unwrap_or_default();
-        Self::find(name)?.ok_or_else(|| Error::invalid(field, format!("{field}: there is no user '{name}'.")))
+        let mut names = [named].into_iter().chain(keys).filter_map(Value::as_str);
+        let user = find(names.next().unwrap_or_default())?;
+        // A guard may have checked only one of the names.
+        for name in names {
+            if find(name)?.id != user.id {
+                return Err(Error::invalid(field, format!("{field}: '{name}' is another user. Name each user once.")));
+            }
+        }
+        Ok(user)
     }
 
     pub fn all() -> impl Iterator<Item = Result<Self>> {

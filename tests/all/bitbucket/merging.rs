@@ -111,6 +111,29 @@ fn approvals_given_for_another_destination_are_reset() {
 }
 
 #[test]
+fn a_pull_request_is_not_aimed_where_another_from_its_branch_is_open() {
+    let bitbucket = Bitbucket::start("");
+    bitbucket.commit("aside", json!({ "a": "a" })).ok();
+    let to = |name| json!({ "title": "T", "destination": { "branch": { "name": name } } });
+    let mut second = to("aside");
+    second["source"] = json!({ "branch": { "name": "fix/cart" } });
+    bitbucket.by("engineer", "POST pullrequests", second).is(201);
+    refused(bitbucket.by("engineer", "PUT pullrequests/2", to("main")), 400, "Pull request 1 is open");
+    bitbucket.act("engineer", "decline").is(200);
+    bitbucket.by("engineer", "PUT pullrequests/2", to("main")).is(200);
+}
+
+#[test]
+fn a_reviewer_may_be_named_in_several_ways_only_if_they_agree() {
+    let bitbucket = Bitbucket::start("");
+    let mut reviewer = bitbucket.get("pullrequests/1")["reviewers"][0].take();
+    let name = |reviewer: &Value| bitbucket.by("engineer", "PUT pullrequests/1", json!({ "reviewers": [reviewer] }));
+    name(&reviewer).is(200);
+    reviewer["nickname"] = "lead".into();
+    refused(name(&reviewer), 400, "'lead' is another user");
+}
+
+#[test]
 fn an_earlier_pipeline_that_ends_late_leaves_the_later_ones_verdict() {
     let bitbucket = Bitbucket::start("");
     for _ in 0..2 {

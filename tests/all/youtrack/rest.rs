@@ -61,6 +61,45 @@ fn the_gate_covers_the_route_of_a_gated_tool() {
 }
 
 #[test]
+fn an_id_and_a_name_that_disagree_are_refused_since_a_guard_may_have_read_only_one() {
+    let youtrack = YouTrack::start("");
+    let post = |path: &str, body| youtrack.by("qa", &format!("POST {path}"), body);
+    let first = youtrack.get("issues/PROD-1")["id"].take();
+    let fixed = youtrack.get("issues/PROD-2/customFields/State?fields=value(id)")["value"]["id"].take();
+    post("tags", json!({ "name": "other" })).is(200);
+    type Body<'a> = &'a dyn Fn(&str) -> Value;
+    let cases: [(_, Body, _); _] = [
+        (
+            "issues",
+            &|name| json!({ "summary": "S", "project": { "id": "project-1", "name": name } }),
+            ["Lab", "Product"],
+        ),
+        (
+            "issues/PROD-3/customFields/State",
+            &|name| json!({ "value": { "id": fixed, "name": name } }),
+            ["Open", "Fixed"],
+        ),
+        (
+            "issues/PROD-3/customFields/Assignee",
+            &|it| json!({ "value": { "id": "user-1", "login": it } }),
+            ["qa", "lead"],
+        ),
+        ("issues/PROD-3", &|it| json!({ "customFields": [{ "id": "92-4", "name": it }] }), ["State", "Assignee"]),
+        ("issues/PROD-3/tags", &|name| json!({ "id": "tag-1", "name": name }), ["other", "money"]),
+        ("issues/PROD-3/links/80-0/issues", &|key| json!({ "id": first, "idReadable": key }), ["PROD-2", "PROD-1"]),
+        (
+            "commands",
+            &|key| json!({ "query": "Major", "issues": [{ "id": first, "idReadable": key }] }),
+            ["PROD-2", "PROD-1"],
+        ),
+    ];
+    for (path, body, [wrong, right]) in cases {
+        refused(post(path, body(wrong)), 400, &[&format!("is not that of {wrong}")]);
+        post(path, body(right)).is(200);
+    }
+}
+
+#[test]
 fn a_faulty_seed_is_refused_with_its_key() {
     for (from, to, part) in [
         ("admin = true", "admin = false", "admin = true"),

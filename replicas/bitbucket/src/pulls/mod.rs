@@ -97,8 +97,7 @@ impl Pull {
         if git::is_ancestor(&scope.git, &source.commit, &destination.commit)? {
             return Err(refusal("There are no changes to be pulled"));
         }
-        let is_alike = |it: &Self| it.source.branch == source.branch && it.destination.branch == destination.branch;
-        if let Some(earlier) = Self::open_on(scope, &source.branch)?.into_iter().find(is_alike) {
+        if let Some(earlier) = Self::open_between(scope, &source.branch, &destination.branch)? {
             return Ok(earlier);
         }
         let (repository, id, author, created) = (scope.repo.id, scope.next("pulls")?, scope.user.id, scope.now);
@@ -119,6 +118,11 @@ impl Pull {
         Some(Self::of(call)?)
             .filter(|(_, pull)| pull.state == State::Open)
             .ok_or_else(|| Error::conflict("This pull request is already closed."))
+    }
+
+    fn open_between(scope: &Scope, source: &str, destination: &str) -> Result<Option<Self>> {
+        let is_alike = |it: &Self| it.source.branch == source && it.destination.branch == destination;
+        Ok(Self::open_on(scope, source)?.into_iter().find(is_alike))
     }
 
     fn open_on(scope: &Scope, branch: &str) -> Result<Vec<Self>> {

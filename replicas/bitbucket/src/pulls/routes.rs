@@ -126,6 +126,8 @@ fn change(call: &Call, scope: &Scope, mut pull: Pull) -> Result<Value> {
         pull.reset_approvals(scope)?;
         if branch == pull.source.branch {
             return Err(refusal("A pull request needs two different branches."));
+        } else if let Some(Pull { id, .. }) = Pull::open_between(scope, &pull.source.branch, branch)? {
+            return Err(refusal(format!("Pull request {id} is open between these branches already.")));
         }
     }
     if let Some(Value::Array(reviewers)) = call.get("reviewers") {

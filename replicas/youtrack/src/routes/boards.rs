@@ -2,7 +2,7 @@
 
 use stagehost_replica_kit::{Error, Param, Response, Result, Time, records};
 
-use super::{FIELDS, ISSUE, PAGE, SENT, issue_of, named, one, page, time_of};
+use super::{FIELDS, ISSUE, PAGE, Reference, SENT, issue_of, one, page, time_of};
 use crate::entity::Entity;
 use crate::issue::{Issue, LONGEST_TEXT};
 use crate::model::{Agile, Sprint, SprintInfo};
@@ -45,7 +45,7 @@ pub const ROUTES: &[Route] = &[
         "/api/agiles/{agileId}/sprints/{sprintId}/issues",
         &[SPRINT, AN_ISSUE, SENT],
         |call| {
-            let mut issue = Issue::get(named(call, "idReadable")?)?;
+            let mut issue = Reference::of_the_body(call, "idReadable")?.issue()?;
             issue.move_to(&sprint_of(call)?)?;
             issue.save(Time::now()).and_then(|()| one(call, issue.into()))
         },

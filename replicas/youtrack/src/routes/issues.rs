@@ -9,7 +9,7 @@ use crate::catalog::Field;
 use crate::entity::{Entity, Shower};
 use crate::fields::Fields;
 use crate::issue::{Issue, LONGEST_SUMMARY, LONGEST_TEXT};
-use crate::model::{Project, Tag};
+use crate::model::Project;
 use crate::{Call, Route, command, query};
 
 const MOST_AT_ONCE: usize = 100;
@@ -80,8 +80,7 @@ struct CustomField {
 }
 
 fn create(call: &Call) -> Result<Response> {
-    let named = call.parse::<Reference>("project")?;
-    let project = Project::get(named.as_ref().map_or("", Reference::text))?;
+    let project = call.parse::<Reference>("project")?.unwrap_or_default().project()?;
     call.filled("summary")?;
     change(call, Issue::new(&project, &call.user, Time::now())?)
 }
@@ -94,11 +93,11 @@ fn change(call: &Call, mut issue: Issue) -> Result<Response> {
         issue.description = call.text("description").filter(|text| !text.is_empty()).map(str::to_owned);
     }
     for CustomField { id, name, value, .. } in call.parse::<Vec<_>>("customFields")?.unwrap_or_default() {
-        issue.set(Field::find(&name.or(id).unwrap_or_default())?, value.as_ref().map(Reference::text), &call.user)?;
+        set(call, &mut issue, Reference::new(id, name).field()?, value)?;
     }
     if let Some(tags) = call.parse::<Vec<Reference>>("tags")? {
         issue.tags.clear();
-        tags.iter().try_for_each(|tag| Tag::given(tag.id.as_deref(), tag.text()).map(|tag| issue.tag(tag.id)))?;
+        tags.iter().try_for_each(|tag| tag.tag().map(|tag| issue.tag(tag.id)))?;
     }
     issue.save(Time::now())?;
     one(call, issue.into())
@@ -106,9 +105,13 @@ fn change(call: &Call, mut issue: Issue) -> Result<Response> {
 
 fn set_field(call: &Call) -> Result<Response> {
     let (mut issue, field) = (issue_of(call)?, Field::find(call.str("fieldId"))?);
-    issue.set(field, call.parse::<Reference>("value")?.as_ref().map(Reference::text), &call.user)?;
+    set(call, &mut issue, field, call.parse("value")?)?;
     issue.save(Time::now())?;
     one(call, Entity::custom_field(&issue, field))
+}
+
+fn set(call: &Call, issue: &mut Issue, field: Field, value: Option<Reference>) -> Result<()> {
+    issue.set(field, value.as_ref().map(|it| it.value_of(field, &call.user)).transpose()?, &call.user)
 }
 
 fn delete(call: &Call) -> Result<Response> {
@@ -128,7 +131,7 @@ fn apply(call: &Call) -> Result<Response> {
         ));
     }
     for named in &named {
-        let mut issue = Issue::get(named.text())?;
+        let mut issue = named.issue()?;
         steps.iter().try_for_each(|step| step.apply(&mut issue, &call.user, now))?;
         comment.map(|text| issue.comment(&call.user, text, now)).transpose()?;
         issue.save(now)?;
@@ -139,7 +142,7 @@ fn apply(call: &Call) -> Result<Response> {
             "query" | "comment" | "silent" | "id" | "$type" => call.get(&name).cloned().unwrap_or_default(),
             "issues" => {
                 let mut shower = Shower::of(inner);
-                named.iter().map(|it| shower.show(&Issue::get(it.text())?.into())).collect::<Result<Value>>()?
+                named.iter().map(|it| shower.show(&it.issue()?.into())).collect::<Result<Value>>()?
             }
             _ => return Err(Error::invalid("fields", format!("This replica's CommandList has no attribute {name}."))),
         };

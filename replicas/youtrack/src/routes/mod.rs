@@ -4,14 +4,15 @@ mod boards;
 mod directory;
 mod issues;
 mod parts;
+mod references;
 
-use serde::Deserialize;
 use serde_json::Value;
 use stagehost_replica_kit::{Error, Param, Response, Result, Time};
 
 use crate::entity::{Entity, Shower};
 use crate::issue::Issue;
 use crate::{Call, Route};
+use references::Reference;
 
 pub const ALL: &[&[Route]] = &[directory::ROUTES, issues::ROUTES, parts::ROUTES, boards::ROUTES];
 
@@ -23,23 +24,6 @@ const FIELDS: &[Param] = &[Param::text("fields").in_query().at_most(10_000)];
 const SENT: &[Param] = &[FIELDS[0], Param::text("$type"), Param::boolean("muteUpdateNotifications").in_query()];
 const PAGE: &[Param] = &[FIELDS[0], Param::integer("$skip"), Param::integer("$top")];
 const ISSUE: &[Param] = &[Param::text("issueId").required()];
-
-/// How a body names another entity.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Reference {
-    id: Option<String>,
-    #[serde(alias = "login", alias = "shortName", alias = "idReadable")]
-    name: Option<String>,
-    #[serde(rename = "$type")]
-    _type: Option<String>,
-}
-
-impl Reference {
-    fn text(&self) -> &str {
-        self.id.as_deref().or(self.name.as_deref()).unwrap_or_default()
-    }
-}
 
 fn one(call: &Call, entity: Entity) -> Result<Response> {
     Shower::new(call.str("fields"))?.show(&entity).map(Response::ok)
@@ -63,11 +47,6 @@ fn page<T>(call: &Call, all: impl IntoIterator<Item = Result<T>>, entity: impl F
 
 fn issue_of(call: &Call) -> Result<Issue> {
     Issue::get(call.str("issueId"))
-}
-
-/// The id or the name by which the body itself names an entity.
-fn named<'a>(call: &'a Call, name: &str) -> Result<&'a str> {
-    call.text("id").or(call.text(name)).ok_or_else(|| Error::invalid("id", format!("The body needs an id, or {name}.")))
 }
 
 /// Milliseconds since the Unix epoch, up to the year 9000.

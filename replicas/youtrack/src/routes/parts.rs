@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use stagehost_replica_kit::{Error, Param, Response, Result, Time, records};
 
-use super::{FIELDS, ISSUE, PAGE, SENT, issue_of, named, one, page};
+use super::{FIELDS, ISSUE, PAGE, Reference, SENT, issue_of, one, page};
 use crate::catalog::Link;
 use crate::entity::Entity;
 use crate::issue::{Issue, LONGEST_TEXT, minutes_of};
@@ -54,7 +54,7 @@ pub const ROUTES: &[Route] = &[
         page(call, issue_of(call)?.linked(link_of(call)?).map(Issue::get), Entity::from)
     }),
     Route::post("create_link", in_issue!("/links/{partId}/issues"), &[PART, AN_ISSUE, SENT], |call| {
-        let other = named(call, "idReadable")?;
+        let other = &Reference::of_the_body(call, "idReadable")?.issue()?.key;
         change(call, |issue, now| issue.link(link_of(call)?, other, now))?;
         one(call, Issue::get(other)?.into())
     }),
@@ -65,9 +65,8 @@ pub const ROUTES: &[Route] = &[
         page(call, issue_of(call)?.tags.iter().map(|id| Tag::get(id)), Entity::Tag)
     }),
     Route::post("set_issue_tags", in_issue!("/tags"), &[ISSUE, A_TAG, SENT], |call| {
-        let add = |issue: &mut Issue, _| {
-            Tag::given(call.text("id"), named(call, "name")?).inspect(|tag| issue.tag(tag.id.clone()))
-        };
+        let add =
+            |issue: &mut Issue, _| Reference::of_the_body(call, "name")?.tag().inspect(|tag| issue.tag(tag.id.clone()));
         one(call, Entity::Tag(change(call, add)?))
     }),
     Route::delete("set_issue_tags", in_issue!("/tags/{partId}"), &[PART], |call| {
