@@ -1,7 +1,7 @@
 use records_core::{Args, Error, Query, Record, Records, Result, Server, Tool, time};
 use serde_json::{Value, json};
 
-use crate::common::{check_period, create, created, draft, save, time_in, whole_id};
+use crate::common::{check_period, create, created, draft, save, time_in, whole_id, with_warnings};
 
 const KIND: &str = "Binding";
 const PERIOD: [&str; 2] = ["valid_from", "valid_until"];
@@ -107,13 +107,6 @@ fn set_ends(records: &Records, args: &Args, [subject, target]: [&str; 2], spec: 
     Ok(warnings)
 }
 
-fn with_warnings(mut answer: Value, warnings: Vec<String>) -> Value {
-    if !warnings.is_empty() {
-        answer["warnings"] = warnings.into();
-    }
-    answer
-}
-
 fn update(records: &mut Records, args: &Args) -> Result<Value> {
     let mut binding = records.get(KIND, args.text("id"))?;
     let mut changes = args.pick(&["valid_from", "valid_until", "conditions", "description"]);
@@ -123,6 +116,11 @@ fn update(records: &mut Records, args: &Args) -> Result<Value> {
     changes.as_object_mut().into_iter().for_each(|changes| changes.retain(|field, _| is_wanted(field)));
     if args.get("valid_until").is_some() {
         binding.unset("ended_at");
+    }
+    for (end, kind) in [("subject", "subject_kind"), ("target", "target_kind")] {
+        if changes.get(end).is_some_and(|id| *id != binding.spec[end]) && changes.get(kind).is_none() {
+            binding.unset(kind);
+        }
     }
     binding.merge(changes);
     check_period(args, &binding.spec, PERIOD)?;

@@ -122,3 +122,10 @@ pub fn whole_id(records: &Records, kind: &str, args: &Args, name: &str) -> Resul
     let found = if id.split('-').any(is_generated) { records.find(kind, id)? } else { None };
     Ok(Some(found.map_or_else(|| id.to_owned(), |record| record.id)))
 }
+
+pub fn with_warnings(mut answer: Value, warnings: Vec<String>) -> Value {
+    if !warnings.is_empty() {
+        answer["warnings"] = warnings.into();
+    }
+    answer
+}

@@ -1,7 +1,7 @@
 use records_core::{Args, Error, Query, Records, Result, Server, Tool};
 use serde_json::{Value, json};
 
-use crate::common::{create, created, draft, existing_ids, reload_schemas, stamp_once, transition};
+use crate::common::{create, created, draft, existing_ids, reload_schemas, stamp_once, transition, with_warnings};
 use crate::links;
 
 const KIND: &str = "DecisionRecord";
@@ -97,6 +97,13 @@ fn supersede(records: &mut Records, args: &Args) -> Result<Value> {
     }
     let from = records.transition(&mut old, "superseded")?;
     old.set("superseded_by", new.id.as_str());
+    let warnings =
+        Vec::from_iter(Some(new.text("supersedes")).filter(|it| !it.is_empty() && *it != old.id).map(|it| {
+            format!(
+                "`supersedes` holds one id, so {} no longer names {it}. That one keeps its `superseded_by`.",
+                new.id
+            )
+        }));
     new.set("supersedes", old.id.as_str());
     records.save(&mut old)?;
     records.save(&mut new)?;
@@ -107,5 +114,5 @@ fn supersede(records: &mut Records, args: &Args) -> Result<Value> {
         format!("DecisionRecord '{}' superseded by '{}'", old.id, new.id),
         details,
     )?;
-    Ok(json!({ "ok": true, "old_id": old.id, "new_id": new.id }))
+    Ok(with_warnings(json!({ "ok": true, "old_id": old.id, "new_id": new.id }), warnings))
 }

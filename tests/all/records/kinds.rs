@@ -22,6 +22,9 @@ fn only_another_decision_supersedes_an_accepted_one() {
     assert!(read["decided_at"].is_string());
     assert_eq!(desk.ok("query_decisions", json!({ "state": "accepted" }))[0]["supersedes"], json!(old));
     assert_eq!(desk.history(&old), ["decision.created", "decision.transitioned", "decision.superseded"]);
+    let second = desk.id("record_decision", decision("accepted"));
+    let warning = desk.ok("supersede_decision", json!({ "old_id": second, "new_id": new }))["warnings"][0].to_string();
+    assert!(warning.contains(&format!("no longer names {old}")), "{warning}");
 
     let item = desk.workitem("Port it");
     desk.ok("link_decision_to_workitem", json!({ "decision_id": new, "workitem_id": item }));

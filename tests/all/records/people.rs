@@ -40,6 +40,16 @@ fn a_role_is_filled_by_a_binding_which_stops_when_it_is_ended() {
 }
 
 #[test]
+fn a_binding_does_not_keep_the_kind_of_an_end_that_it_no_longer_has() {
+    let desk = Desk::new();
+    let (item, role) = (desk.workitem("T"), desk.id("create_role", json!({ "name": "qa", "description": "Tests" })));
+    let id = desk.id("create_binding", json!({ "type": "work-assignment", "subject": item, "target": item }));
+    desk.ok("update_binding", json!({ "id": id, "subject": "elsewhere", "target": role }));
+    let spec = desk.spec(&id);
+    assert_eq!([&spec["subject_kind"], &spec["target_kind"]], [&json!(null), &json!("Role")]);
+}
+
+#[test]
 fn a_binding_is_active_on_each_day_of_its_period() {
     let desk = Desk::new();
     let binding = json!({ "type": "work-assignment", "subject": "a", "target": "b", "valid_from": "2020-01-10" });
