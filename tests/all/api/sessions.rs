@@ -39,3 +39,21 @@ fn a_session_goes_on_in_an_environment_that_was_deleted_and_made_again() {
     session.call("complete-slice", order("r", "coffee")).ok();
     assert_eq!(admin.ask("GET /api/environments/trial/log?run=r").is(200)["entries"][0]["actor"], "clerk");
 }
+
+/// Its task in the host is started again then, as it is after an idle minute, or on another host.
+#[test]
+fn requests_that_come_together_while_a_session_is_being_restored_are_all_answered() {
+    let project = shop();
+    run(&project, "env create trial");
+    let [admin, owner] = ["--tenant-admin", "--env trial --actor owner"].map(|flags| token(&project, flags));
+    let server = Server::start(&project, "");
+    let (admin, first) = (server.user(&admin), server.user(&owner));
+    let sessions: Vec<_> = (0..20).map(|_| first.in_a_session()).collect();
+    admin.ask("DELETE /api/environments/trial").is(200);
+    admin.send("POST /api/environments", json!({ "name": "trial" })).is(201);
+    for session in &sessions {
+        let together = std::sync::Barrier::new(8);
+        let ask = || (together.wait(), session.call("list-todos", json!({})).ok());
+        std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(ask))));
+    }
+}

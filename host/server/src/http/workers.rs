@@ -66,15 +66,11 @@ impl SessionManager for Workers {
     type Transport = SessionTransport;
 
     async fn create_session(&self) -> Result<(SessionId, SessionTransport), Error> {
-        let (id, transport) = self.local.create_session().await?;
-        self.enlist(&id).await;
-        Ok((id, transport))
+        self.local.create_session().await
     }
 
     async fn restore_session(&self, id: SessionId) -> Result<RestoreOutcome<SessionTransport>, Error> {
-        let outcome = self.local.restore_session(id.clone()).await?;
-        self.enlist(&id).await;
-        Ok(outcome)
+        self.local.restore_session(id).await
     }
 
     async fn has_session(&self, id: &SessionId) -> Result<bool, Error> {
@@ -120,7 +116,10 @@ impl SessionManager for Workers {
         id: &SessionId,
         message: ClientJsonRpcMessage,
     ) -> Result<ServerJsonRpcMessage, Error> {
-        self.local.initialize_session(id, message).await
+        let answer = self.local.initialize_session(id, message).await?;
+        // No sooner, since any other first message ends the task. Until now other requests wait for the restore.
+        self.enlist(id).await;
+        Ok(answer)
     }
 
     async fn accept_message(&self, id: &SessionId, message: ClientJsonRpcMessage) -> Result<(), Error> {
