@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use stagehost_process::engine::{Failure, MAX_DEPTH, Progress, Refusal, is_too_deep};
-use stagehost_sandbox::{Aftermath, Stop, Tool, ToolError, World};
-use stagehost_store::Status;
+use stagehost_sandbox::{Aftermath, Stop, Tool, ToolEffect, ToolError, World};
+use stagehost_store::{Durability, Status};
 
 use super::given::Outcome;
 use super::{Doubt, Flight, Standing, gate};
@@ -111,6 +111,11 @@ impl Flight {
         if lands {
             commit.writes.extend(writes);
             commit.writes.extend(staged.as_ref().and_then(|staged| staged.record()));
+            // A write that finds nothing to change vouches for an earlier one, which may not be on disk yet.
+            let effect = self.tool.as_ref().map(|tool| tool.declared.effect);
+            if matches!(effect, Some(ToolEffect::Write | ToolEffect::Idempotent)) {
+                commit.durability.get_or_insert(Durability::Synced);
+            }
         }
         if let Some(rule) = fault {
             (ending, aftermath.retry_after) = (self.suffer(&rule, &mut commit)?, rule.wait());

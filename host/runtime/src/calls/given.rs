@@ -139,7 +139,7 @@ impl Flight {
         let ending = match outcome {
             Outcome::UnderWay => {
                 let (effects, blobs) = Default::default();
-                self.journal(Checkpoint { status, is_unrepeatable: false, is_opaque: true, effects, blobs })?;
+                self.journal(Checkpoint { status, is_a_write: false, is_opaque: true, effects, blobs })?;
                 return Ok(Some(ending::withdrawn()));
             }
             Outcome::Result => Ending::Result(body),

@@ -65,8 +65,9 @@ impl Flight {
         commit.entry.effects = checkpoint.effects;
         self.note_given(&mut commit, self.call.is_opaque.then_some(Outcome::UnderWay))?;
         commit.keep_blobs(checkpoint.blobs)?;
-        // Only the intent to write must outlast a power cut. Without any other step, the call is retried or in doubt.
-        commit.durability = Some(if checkpoint.is_unrepeatable { Durability::Synced } else { Durability::Lazy });
+        // The intent to write must outlast a power cut, and with it all that allowed the write. Without any other
+        // step, the call is retried or in doubt.
+        commit.durability = Some(if checkpoint.is_a_write { Durability::Synced } else { Durability::Lazy });
         commit.finish(checkpoint.status, Value::Null)?;
         Ok(standing)
     }

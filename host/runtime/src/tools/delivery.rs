@@ -92,7 +92,7 @@ fn deliver(request: &mut Request<'_, '_>) -> Result<Value> {
     request.commit.entry.connection = json!({ "following": run.id, "cursor": from });
     request.commit.entry.run = Some(run.id.clone());
     request.commit.put(keys::cursor(&request.actor.name, &run.id), &cursor);
-    // After a power cut the event is at worst delivered again.
+    // It is a read. After a power cut the event is delivered again, or is gone if it had not been acknowledged.
     request.commit.durability = Some(Durability::Lazy);
     if request.memory.following.as_ref().is_none_or(|following| following.run == run.id) {
         request.memory.following = Some(Following { run: run.id.clone(), cursor: Some(cursor) });

@@ -93,8 +93,8 @@ pub trait Journal: Send {
 pub struct Checkpoint {
     /// `Sending` or `Answered`.
     pub status: Status,
-    /// Whether the request that comes next must never be sent twice.
-    pub is_unrepeatable: bool,
+    /// Whether the request that comes next may change anything.
+    pub is_a_write: bool,
     /// As for the [`Aftermath`], so far.
     pub is_opaque: bool,
     pub effects: Vec<Effect>,

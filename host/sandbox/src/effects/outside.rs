@@ -50,7 +50,7 @@ impl Effects {
             if is_unanswered && self.recorded.is_none() {
                 std::thread::sleep(wait.min(asker.deadline.saturating_duration_since(Instant::now())));
             }
-            let answer = match self.declare(intent.clone())? {
+            let answer = match self.declare(asker.effect, intent.clone())? {
                 Some(recorded) => recorded,
                 None => {
                     let answer = match &self.recorded {
@@ -74,7 +74,7 @@ impl Effects {
     }
 
     /// Journals an intent, unless an earlier run of the call has its answer: then that is returned.
-    pub(super) fn declare(&mut self, intent: Intent<'_>) -> Result<Option<Value>, Stop> {
+    pub(super) fn declare(&mut self, effect: ToolEffect, intent: Intent<'_>) -> Result<Option<Value>, Stop> {
         let Intent { kind, mut request, summary, is_unrepeatable } = intent;
         (request["ordinal"], request["repeatable"]) = (self.requests.into(), (!is_unrepeatable).into());
         let earlier = self.tape.get(self.requests).filter(|earlier| earlier.request == request);
@@ -100,7 +100,7 @@ impl Effects {
         }
         self.requests += 1;
         self.note(kind, request, Value::Null);
-        self.checkpoint(Status::Sending, is_unrepeatable).map(|()| None)
+        self.checkpoint(Status::Sending, is_unrepeatable || effect == ToolEffect::Idempotent).map(|()| None)
     }
 
     /// Whether an earlier run of the call sent a write that this run has not come to.
@@ -125,12 +125,12 @@ impl Effects {
         }
     }
 
-    fn checkpoint(&mut self, status: Status, is_unrepeatable: bool) -> Result<(), Stop> {
+    fn checkpoint(&mut self, status: Status, is_a_write: bool) -> Result<(), Stop> {
         self.journal_reads();
         let (effects, blobs) = (std::mem::take(&mut self.effects), std::mem::take(&mut self.blobs));
         let journal =
             self.journal.as_mut().ok_or_else(|| Stop::Withdrawn("it has no journal to record a request in".into()))?;
-        journal.checkpoint(Checkpoint { status, is_unrepeatable, is_opaque: self.is_opaque, effects, blobs })
+        journal.checkpoint(Checkpoint { status, is_a_write, is_opaque: self.is_opaque, effects, blobs })
     }
 }
 

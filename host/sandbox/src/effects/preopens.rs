@@ -92,7 +92,10 @@ impl Effects {
         if self.has_changed_folders < Some(!asker.effect.is_repeatable()) {
             let (request, is_unrepeatable) = (json!({ "write": granted.write }), !asker.effect.is_repeatable());
             let summary = format!("its writes in {}", granted.write.join(" and "));
-            self.declare(Intent { kind: EffectKind::Preopens, request, summary: &summary, is_unrepeatable })?;
+            self.declare(
+                asker.effect,
+                Intent { kind: EffectKind::Preopens, request, summary: &summary, is_unrepeatable },
+            )?;
             self.has_changed_folders = Some(is_unrepeatable);
             self.has_written_outside |= is_unrepeatable;
         }

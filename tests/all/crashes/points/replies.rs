@@ -6,10 +6,12 @@ use std::thread;
 use serde_json::{Value, json};
 use stagehost_store::{Filter, Sqlite, Store};
 
-use super::machine::Machine;
+use super::machine::{Machine, Point};
+use super::operation::Kind;
 use super::power::{Image, put_back};
+use super::rig::Rig;
 use super::tracer::trace;
-use crate::support::{Client, Project, Reply};
+use crate::support::{Answer, Client, Mock, Project, Reply, guest};
 
 const CLIENTS: usize = 16;
 const ROUNDS: usize = 3;
@@ -61,6 +63,43 @@ fn no_reply_to_a_write_leaves_before_a_sync_that_covers_it() {
         }
     }
     assert_eq!((checked, stored.len()), (2 * CLIENTS * ROUNDS, 2 * CLIENTS * ROUNDS));
+}
+
+/// What they have read may be another call's write, which is committed but not yet synced.
+#[test]
+fn a_repeat_and_a_write_that_changes_nothing_wait_for_a_sync_and_so_does_an_idempotent_request() {
+    let rig = Rig::new(Project::new().on_sqlite());
+    let machine = rig.machine.clone();
+    let syncs = move || {
+        let is_a_sync = |it: &&Point| matches!(it, Point::Disk(Kind::Sync, path) if path.ends_with("default.db-wal"));
+        machine.state().points.iter().filter(is_a_sync).count()
+    };
+    let so_far = syncs.clone();
+    let vendor = Mock::start(move |_| Answer::text(200, so_far().to_string()));
+    rig.project.connector("probe", &guest("probe"), &vendor.grant());
+    rig.run("init --records").unwrap();
+    rig.project.slice("note/take", "role: any\nthen: taken");
+    rig.project.slice("note/file", "role: any\ngiven: [taken, read]\nexternal: [read]\nthen: filed");
+    rig.is_traced.set(true);
+    rig.call("complete-slice", json!({ "sessionId": "r", "sliceId": "take", "facts": {} })).unwrap();
+    let event = json!({ "type": "read", "sessionId": "r", "requestKey": "k" });
+    rig.call("log-event-to-bus", event.clone()).unwrap();
+    let mut item = json!({ "title": "Mend the roof" });
+    item["id"] = rig.call("create_workitem", item.clone()).unwrap()["id"].take();
+    rig.call("update_workitem", item.clone()).unwrap();
+
+    let syncs_of = |tool, arguments| {
+        let before = syncs();
+        rig.call(tool, arguments).unwrap();
+        syncs() - before
+    };
+    let calls = [("probe-echo", json!({})), ("log-event-to-bus", event), ("update_workitem", item)];
+    let counts = calls.map(|(tool, arguments)| syncs_of(tool, arguments));
+    let before = syncs();
+    let answer = rig.call("probe-put", json!({ "url": vendor.url("/") })).unwrap();
+    let before_it_left = answer["body"].as_str().unwrap().parse::<usize>().unwrap() - before;
+    assert_eq!((counts, before_it_left), ([0, 1, 1], 1));
+    rig.stop_the_server();
 }
 
 /// The keys and runs that the journal has.

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use stagehost_store::{Digest, encode};
+use stagehost_store::{Digest, Durability, encode};
 
 use super::Request;
 use crate::state::keys;
@@ -37,6 +37,8 @@ pub(super) fn once(
             (reply, false)
         }
     };
+    // A repeat writes nothing, but vouches for the first, which may still be on its way to the disk.
+    request.commit.durability = Some(Durability::Synced);
     request.commit.entry.run = reply["sessionId"].as_str().map(str::to_owned);
     reply["repeated"] = is_a_repeat.into();
     Ok(reply)
