@@ -93,7 +93,9 @@ impl Sqlite {
         let mut connection = Connection::open_with_flags(&self.location, flags)?;
         connection.busy_handler(Some(wait_for_another_process))?;
         connection.set_prepared_statement_cache_capacity(32);
-        match connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864") {
+        // A savepoint's undo log would otherwise go to the system's temporary folder, which may be full or read-only.
+        let settings = "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY";
+        match connection.execute_batch(settings) {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
                 Err(Error::Foreign { place: self.location.display().to_string() })
             }
@@ -162,9 +164,11 @@ impl Store for Sqlite {
 
     fn compact(&self) -> Result<()> {
         let (_turn, connection) = (self.turn_alone(), self.take()?);
-        let outcome = connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(PASSIVE)");
+        // Its temporary copy is the whole database.
+        let outcome = connection.execute_batch("PRAGMA temp_store = FILE; VACUUM; PRAGMA wal_checkpoint(PASSIVE)");
+        let restored = connection.execute_batch("PRAGMA temp_store = MEMORY");
         self.give_back(Some(connection));
-        Ok(outcome?)
+        Ok(outcome.and(restored)?)
     }
 }
 
@@ -187,5 +191,29 @@ impl From<rusqlite::Error> for Error {
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::Database(error.to_string())
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_savepoint_needs_no_temporary_file_also_after_compacting() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Sqlite::open(&folder.path().join("one.db")).unwrap();
+        store.compact().unwrap();
+        let connection = store.take().unwrap();
+        let rewrite = "BEGIN; INSERT INTO state VALUES ('a', zeroblob(1000000));
+                       SAVEPOINT member; UPDATE state SET value = randomblob(1000000)";
+        connection.execute_batch(rewrite).unwrap();
+        let is_temporary = |path: PathBuf| path.to_string_lossy().contains("etilqs_");
+        let open_files =
+            || std::fs::read_dir("/proc/self/fd").unwrap().filter_map(|it| it.ok()?.path().read_link().ok());
+        // Another test's file would be gone in a moment.
+        assert!((0..100).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            !open_files().any(is_temporary)
+        }));
     }
 }
