@@ -3,6 +3,7 @@
 //! A deployment commits together with its seeds, and seeding runs the replicas. Until they are compiled, clients are
 //! shown the deployment that is to come, and calls wait for it. So the journal is the same whatever is in the cache.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
@@ -33,6 +34,15 @@ impl Upcoming {
         self.has_moved.notify_all();
     }
 
+    /// Unless another thread has deployed meanwhile.
+    fn give_up(&self, why: String) {
+        let mut stage = self.stage.lock();
+        if matches!(*stage, Stage::Compiling(..)) {
+            *stage = Stage::Failed(why);
+        }
+        self.has_moved.notify_all();
+    }
+
     fn stage(&self) -> Stage {
         self.stage.lock().clone()
     }
@@ -45,10 +55,13 @@ impl Host {
         let host = self.clone();
         let deploy = move || {
             let shared = &host.environment.shared;
-            // Deploying reports a failure, and holds a lock that others need meanwhile.
-            replicas.iter().for_each(|replica| drop(shared.library.sandbox.prepare(replica)));
-            if let Err(error) = host.reload() {
-                shared.upcoming.reach(Stage::Failed(error.to_string()));
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                // Deploying reports a failure, and holds a lock that others need meanwhile.
+                replicas.iter().for_each(|replica| drop(shared.library.sandbox.prepare(replica)));
+                host.reload().map_err(|error| error.to_string())
+            }));
+            if let Err(why) = outcome.unwrap_or_else(|_| Err("Seeding the services met an internal error.".into())) {
+                shared.upcoming.give_up(why);
             }
         };
         let thread = std::thread::Builder::new().name("seeding".into()).spawn(deploy);
