@@ -17,7 +17,11 @@ const UNSET: &str = "A $ in it names a variable that is not set. To keep the $, 
 /// A line that cannot be read is reported by its number alone, since it may hold a secret.
 pub(in crate::project) fn read_variables(root: &Path, problems: &mut Vec<Problem>) -> Variables {
     let text = read_text(root, DOTENV).map_err(|problem| problems.push(problem)).ok().flatten().unwrap_or_default();
-    let (mut variables, mut rest, mut line) = (Variables::default(), text.as_str(), 1);
+    parse(&text, problems)
+}
+
+fn parse(text: &str, problems: &mut Vec<Problem>) -> Variables {
+    let (mut variables, mut rest, mut line) = (Variables::default(), text, 1);
     while !rest.is_empty() {
         let (read, after) = entry(rest, &variables.of_project);
         match read {
@@ -104,4 +108,41 @@ fn expand(written: &str, escapes: &str, earlier: &Earlier) -> Result<String, &'s
 
 fn is_of_a_name(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter == '_'
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PARTS: [&str; 16] =
+        ["A", "n", "é", "=", "$", "${", "}", "'", "\"", "\\", "#", " ", "\u{a0}", "\n", "\t", "export "];
+
+    fn jumble(random: &mut fastrand::Rng) -> String {
+        (0..random.usize(..24)).map(|_| PARTS[random.usize(..PARTS.len())]).collect()
+    }
+
+    #[test]
+    fn any_value_in_quotes_is_read_back_whole() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let (first, second) = (jumble(&mut random).replace('\'', ""), jumble(&mut random));
+            let escaped = second.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$");
+            let (text, mut problems) = (format!("ONE='{first}' # '\nTWO = \"{escaped}\"\n"), Vec::new());
+            let read = Vec::from_iter(parse(&text, &mut problems).of_project.into_values());
+            assert_eq!((read, problems.len()), (vec![first, second], 0), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_line_of_anything_is_read_or_reported_and_spares_the_next() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..50_000 {
+            let start = if random.bool() { "A=" } else { "" };
+            let (line, mut problems) = (format!("{start}{}", jumble(&mut random).replace('\n', "")), Vec::new());
+            let mut read = parse(&format!("{line}\nLAST=1"), &mut problems).of_project;
+            assert_eq!(read.remove("LAST").as_deref(), Some("1"), "{line}");
+            assert_eq!(read.len() + problems.len(), usize::from(!is_blank_or_a_comment(&line)), "{line}");
+            assert!(problems.iter().all(|problem| problem.line == 1), "{line}");
+        }
+    }
 }
