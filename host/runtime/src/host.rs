@@ -1,5 +1,6 @@
 //! Serves one environment: deploys its project to it, and again whenever that changes.
 
+mod children;
 mod deploying;
 mod upcoming;
 
@@ -11,17 +12,18 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use stagehost_process::Problem;
-use stagehost_sandbox::servers::{self, Servers};
-use stagehost_sandbox::{Declared, Folder, Variables};
+use stagehost_sandbox::servers::Servers;
+use stagehost_sandbox::{Folder, Variables};
 use stagehost_store::{Sqlite, Store};
 
 use crate::deployment::{Library, SERVER_PATIENCE};
 use crate::environments;
 use crate::hosting::{Account, Control, Meter, Provision, StoredSecrets};
-use crate::project::{Fingerprint, STATE, ServerSettings};
+use crate::project::{Fingerprint, ServerSettings, make_state_folder};
 use crate::scheduler::Scheduler;
 use crate::services::Service;
 use crate::{Environment, Error, Installation, Result};
+use children::Reports;
 use upcoming::Upcoming;
 
 pub(crate) const DEFAULT_ENVIRONMENT: &str = "default";
@@ -70,9 +72,6 @@ struct Deployed {
     servers: BTreeMap<String, ServerSettings>,
     reports: Reports,
 }
-
-/// Each child server's tools, and why it does not start.
-type Reports = Vec<(Option<Vec<Declared>>, Option<String>)>;
 
 /// What an environment has in common with its throw-away copies.
 pub(crate) struct Shared {
@@ -225,27 +224,6 @@ impl Host {
         Ok(())
     }
 
-    /// Starts the child servers, and deploys the tools that they have now.
-    pub fn refresh_servers(&self) -> Result<()> {
-        self.await_servers(|_| true, 3 * SERVER_PATIENCE)
-    }
-
-    /// The same, if `tool` may belong to a server whose tools are not known yet.
-    pub fn find_server_of(&self, tool: &str) -> Result<()> {
-        let manifest = self.environment.manifest()?;
-        let may_have_it = |name: &str| manifest.is_unlisted(name) && tool.starts_with(&format!("{name}_"));
-        self.await_servers(may_have_it, Duration::from_secs(60))
-    }
-
-    fn await_servers(&self, is_wanted: impl Fn(&str) -> bool, patience: Duration) -> Result<()> {
-        servers::start_all(self.servers().values().filter(|server| is_wanted(&server.name)), patience);
-        if self.deployed.lock().reports == self.reports() { Ok(()) } else { self.reload() }
-    }
-
-    pub(crate) fn server_summary(&self, name: &str) -> Option<String> {
-        Some(self.deployed.lock().servers.get(name)?.settings.summary())
-    }
-
     /// What is wrong with the project as it was last read.
     pub fn problems(&self) -> Vec<Problem> {
         self.deployed.lock().problems.clone()
@@ -283,46 +261,8 @@ impl Host {
         }
     }
 
-    pub(crate) fn stop_servers(&self) {
-        self.servers().values().for_each(|server| server.stop());
-    }
-
     /// Where its project's files are.
     pub(crate) fn project_folder(&self) -> PathBuf {
         self.deployed.lock().provision.as_ref().map_or(&self.root, |provision| &provision.root).clone()
     }
-
-    fn servers(&self) -> Arc<Servers> {
-        self.environment.shared.local.read().servers.clone()
-    }
-
-    fn reports(&self) -> Reports {
-        self.servers().values().map(|server| server.report()).collect()
-    }
-}
-
-/// Makes the folder for a project's state, which keeps itself out of Git, and gives the project's full path.
-pub fn make_state_folder(root: &Path) -> Result<PathBuf> {
-    if !root.is_dir() {
-        let root = root.display();
-        return Err(Error::Setup(format!(
-            "{root} is not a folder. Name a project, or start one with `stagehost init`."
-        )));
-    }
-    make_folders(root).map_err(|error| Error::Setup(format!("{} cannot be made: {error}.", root.join(STATE).display())))
-}
-
-fn make_folders(root: &Path) -> std::io::Result<PathBuf> {
-    let root = std::path::absolute(root)?;
-    let state = root.join(STATE);
-    let mut folders = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    folders.recursive(true).create(&state)?;
-    // A full disk leaves it empty.
-    if !state.join(".gitignore").metadata().is_ok_and(|file| file.len() > 0) {
-        stagehost_store::disk::sync_folder_of(&state)?;
-        std::fs::write(state.join(".gitignore"), "*\n")?;
-    }
-    Ok(root)
 }

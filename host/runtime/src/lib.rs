@@ -34,15 +34,17 @@ pub use deployment::ConnectorOrigin;
 pub use environment::Environment;
 pub use environments::{Change, Difference, EnvironmentInfo, Environments, Keep, Start};
 pub use history::{EntryDetail, Page, Query};
-pub use host::{BuiltIn, Host, make_state_folder};
+pub use host::{BuiltIn, Host};
 pub use installation::Installation;
 pub use operator::{CallInDoubt, Resolution, RunSummary};
-pub use project::{Pin, check_connector_name, decode_text, parse_grants};
+pub use project::{Pin, check_connector_name, decode_text, make_state_folder, parse_grants};
 pub use services::{Fault, FaultRule, Faults, ServiceRequest, ServiceResponse, git};
 pub use stagehost_process::facts::coerce_arguments;
 pub use stagehost_process::run::{Status as RunStatus, timestamp};
 pub use stagehost_process::{Problem, Severity};
-pub use stagehost_sandbox::{Declared, Form, Kind, Listing, Progress, ProgressListener, ToolEffect, grants};
+pub use stagehost_sandbox::{
+    Declared, Form, Kind, Listing, Progress, ProgressListener, ToolEffect, client_for, grants,
+};
 pub use stagehost_store::{Entry, Error as StoreError, Filter, Key, Origin, Sort, Status as EntryStatus, disk};
 pub use tools::{PromptInfo, ToolInfo, on_a_thread};
 

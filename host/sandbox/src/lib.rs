@@ -33,6 +33,7 @@ pub use effects::{
 };
 pub use engine::Sandbox;
 pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
+pub use network::client_for;
 pub use progress::{Progress, ProgressListener, hearing_progress};
 pub use scrubber::Scrubber;
 pub use share::{OverQuota, Reachable, Share, Terms};

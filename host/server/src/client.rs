@@ -8,20 +8,7 @@ use url::{Host, Url};
 const TIME_TO_CONNECT: Duration = Duration::from_secs(5);
 
 pub(crate) fn client_for(url: &Url) -> reqwest::Result<reqwest::Client> {
-    #[allow(deprecated, reason = "the other provider adds minutes of C to every cold build")]
-    drop(rustls::crypto::ring::default_provider().install_default());
-    // A redirect would take a token elsewhere.
-    let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    // A failure on a connection that had gone stale while idle could not be told from a lost answer.
-    let mut client = client.pool_max_idle_per_host(0).connect_timeout(TIME_TO_CONNECT);
-    if is_on_this_machine(url) {
-        client = client.no_proxy();
-    }
-    if url.scheme() == "http" {
-        // Otherwise no client can be made on a system that has no certificates.
-        client = client.tls_certs_only([]);
-    }
-    client.build()
+    stagehost_runtime::client_for(url, TIME_TO_CONNECT)
 }
 
 pub fn is_on_this_machine(url: &Url) -> bool {

@@ -2,7 +2,6 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use stagehost_runtime::grants::Grants;
 use stagehost_runtime::{ConnectorInfo, ConnectorOrigin, Host, Pin, check_connector_name};
 
@@ -71,8 +70,7 @@ pub fn execute(arguments: &Arguments, options: &Options) -> Result<Answer> {
         return Ok(Answer::No);
     }
 
-    let digest: String = Sha256::digest(&wasm).iter().map(|byte| format!("{byte:02x}")).collect();
-    let pin = Pin { version: 1, digest: format!("sha256:{digest}"), source };
+    let pin = Pin::of(&wasm, source);
     installed.replace(&wasm, &pin, granted)?;
     let Some(added) = deploy(&host, &name, &pin)? else { return Ok(Answer::No) };
 

@@ -33,7 +33,8 @@ use workshop::ProjectFolder;
 pub(crate) use workshop::Workshop;
 
 use crate::conditions::Conditions;
-use crate::host::{DEFAULT_ENVIRONMENT, make_state_folder};
+use crate::host::DEFAULT_ENVIRONMENT;
+use crate::project::make_state_folder;
 use crate::{BuiltIn, Error, Installation, Result, services};
 
 pub struct Environments {

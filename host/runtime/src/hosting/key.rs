@@ -11,8 +11,7 @@ use ring::rand::{SecureRandom, SystemRandom};
 use serde::{Deserialize, Serialize};
 use stagehost_store::disk;
 
-use crate::host::make_state_folder;
-use crate::project::STATE;
+use crate::project::{STATE, make_state_folder};
 use crate::{Error, Result};
 
 pub const KEY_VARIABLE: &str = "STAGEHOST_SECRET_KEY";

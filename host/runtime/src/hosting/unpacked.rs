@@ -11,8 +11,7 @@ use super::bundle::Index;
 use super::control::keys;
 use super::releases::{self, History, Release};
 use super::{Account, Hosting};
-use crate::host::make_state_folder;
-use crate::project::STATE;
+use crate::project::{STATE, make_state_folder};
 use crate::{Error, Result, real_time};
 
 /// Longer than any call that still reads an earlier release's files.

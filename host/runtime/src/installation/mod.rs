@@ -12,8 +12,7 @@ use stagehost_sandbox::Sandbox;
 use stagehost_store::{Database, Key, OnDemand, Postgres, Sort, SqliteFolder, Store};
 
 use crate::deployment::Library;
-use crate::host::make_state_folder;
-use crate::project::STATE;
+use crate::project::{STATE, make_state_folder};
 use crate::scheduler::Scheduler;
 use crate::{BuiltIn, Error, Result};
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stagehost_process::Problem;
 use stagehost_sandbox::grants::{Grants, Policy};
+use stagehost_store::Digest;
 
 use super::Wasm;
 use super::text::{parse_toml, parse_yaml, read_json, read_text};
@@ -45,6 +46,12 @@ pub struct Pin {
     pub digest: String,
     #[serde(default)]
     pub source: String,
+}
+
+impl Pin {
+    pub fn of(wasm: &[u8], source: String) -> Self {
+        Self { version: 1, digest: format!("sha256:{}", Digest::of(wasm)), source }
+    }
 }
 
 type Files = [Option<String>; ENDINGS.len()];

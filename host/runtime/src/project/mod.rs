@@ -5,6 +5,7 @@ mod connectors;
 mod servers;
 mod settings;
 mod skills;
+mod state_folder;
 mod text;
 mod wasm;
 
@@ -19,6 +20,7 @@ pub(crate) use connectors::{CONNECTORS, Connector, DropIn, read_pin};
 pub use connectors::{Pin, check_connector_name, parse_grants};
 pub(crate) use settings::{Gate, ServerSettings, Settings};
 pub(crate) use skills::Source;
+pub use state_folder::make_state_folder;
 pub use text::decode_text;
 pub(crate) use text::{line_at, parse_toml, read_bytes, read_text};
 pub(crate) use wasm::Wasm;

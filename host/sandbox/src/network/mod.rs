@@ -1,6 +1,7 @@
 //! Sends one request and reads its answer. Grants, secrets and the journal are for the caller.
 
 mod addresses;
+mod trusted;
 
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
@@ -12,6 +13,7 @@ use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnecto
 use ureq::{Agent, Error};
 
 pub(crate) use addresses::{Reach, is_localhost};
+pub use trusted::client_for;
 
 use crate::bindings::stagehost::component::types::Response;
 use crate::grants::Size;

@@ -32,18 +32,8 @@ pub(super) fn over_http(launch: &Launch) -> Result<StreamableHttpClientTransport
     reconnection.max_times = Some(RECONNECTIONS);
     config.retry_config = Arc::new(reconnection);
 
-    drop(rustls::crypto::CryptoProvider::install_default(network::cryptography()));
-    let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    // A failure on a connection that had gone stale while idle could not be told from a lost answer.
-    let mut client = client.pool_max_idle_per_host(0).connect_timeout(TIME_TO_CONNECT);
-    if network::is_this_machine(url.host_str().unwrap_or_default()) {
-        client = client.no_proxy();
-    }
-    if url.scheme() == "http" {
-        // Otherwise no client can be made on a system that has no certificates.
-        client = client.tls_certs_only([]);
-    }
-    Ok(StreamableHttpClientTransport::with_client(client.build().map_err(|error| with_causes(&error))?, config))
+    let client = network::client_for(&url, TIME_TO_CONNECT).map_err(|error| with_causes(&error))?;
+    Ok(StreamableHttpClientTransport::with_client(client, config))
 }
 
 /// An error and its first cause, without the URL that reqwest adds, which may hold a secret.

@@ -1,4 +1,4 @@
-//! The HTTP server: where it listens, which routes it has, and how it stops.
+//! The HTTP server: where it listens, what its routes share, and how it stops.
 
 pub(crate) mod bodies;
 mod connections;
@@ -7,6 +7,7 @@ mod mcp;
 mod occupancy;
 mod origins;
 mod probes;
+mod routes;
 mod sessions;
 mod workers;
 
@@ -16,11 +17,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use axum::extract::{Request, State};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get};
-use axum::{Extension, Router};
 use http::{HeaderMap, HeaderName};
 use stagehost_runtime::hosting::{Access, Hosting};
 use stagehost_runtime::{Connection, ConnectionOptions, Error, on_a_thread};
@@ -29,11 +25,10 @@ use tokio::sync::watch;
 
 pub(crate) use failure::{Failure, json};
 
-use crate::auth::{self, Acting, Caller, METADATA_PATH, OAuth, OAuthOptions};
-use crate::{api, services, telemetry};
-use connections::ReachedAt;
+use crate::auth::{Acting, OAuth, OAuthOptions};
 use occupancy::Occupancy;
 use origins::Origins;
+use routes::routes;
 use sessions::Sessions;
 
 const TIDYING_INTERVAL: Duration = Duration::from_secs(600);
@@ -155,47 +150,6 @@ async fn resolve(typed: &str) -> anyhow::Result<(String, Vec<SocketAddr>)> {
         found.with_context(|| format!("\"{address}\" is not an address such as 127.0.0.1:3001"))?.collect();
     found.sort_by_key(SocketAddr::is_ipv6);
     Ok((address, found))
-}
-
-fn routes(served: &Arc<Served>) -> Router {
-    let guarded = Router::new()
-        .route("/mcp", any(mcp::serve))
-        .route("/mcp/", any(mcp::serve))
-        .route("/services/{*path}", any(services::serve))
-        .route("/metrics", get(metrics))
-        .merge(api::routes())
-        .layer(middleware::from_fn_with_state(served.clone(), auth::authenticate));
-    let unknown = async || Failure::not_found("Nothing is here. MCP is at /mcp, as streamable HTTP.");
-    guarded
-        .route("/health", get(probes::health))
-        .route("/ready", get(probes::readiness))
-        .route(METADATA_PATH, get(probes::resource_metadata))
-        .route(&format!("{METADATA_PATH}/mcp"), get(probes::resource_metadata))
-        .merge(crate::inspector::routes().method_not_allowed_fallback(unknown))
-        .fallback(unknown)
-        .layer(middleware::from_fn_with_state(served.clone(), admit))
-        .layer(middleware::from_fn(telemetry::layer))
-        .with_state(served.clone())
-}
-
-/// They are of all tenants together.
-async fn metrics(Extension(caller): Extension<Caller>) -> Result<Response, Failure> {
-    match caller.access == Access::Operator || caller.is_the_local_owner() {
-        true => Ok(telemetry::metrics().await),
-        false => Err(Failure::forbidden("Metrics need a token from `stagehost token create --operator`.")),
-    }
-}
-
-/// Keeps out what a web page could send, and new work once the server is stopping.
-async fn admit(State(served): State<Arc<Served>>, request: Request, next: Next) -> Response {
-    let here = request.extensions().get::<ReachedAt>().map(|it| it.0);
-    match served.origins.check(request.headers(), here) {
-        Err(failure) => failure.into_response(),
-        Ok(()) if *served.stopping.borrow() && request.uri().path() != "/health" => {
-            Failure::unavailable("This server is stopping. Try again, and another will answer.").into_response()
-        }
-        Ok(()) => next.run(request).await,
-    }
 }
 
 impl Served {
