@@ -79,11 +79,14 @@ pub(super) async fn serve(
         Ok::<_, Failure>((session.as_ref().map_or(connection, |it| it.connection.clone()), session))
     })
     .await?;
+    let mut turn = None;
     if let Some(session) = &session {
         parts.headers.insert(SESSION_ID, HeaderValue::from_str(&session.worker).map_err(Failure::internal)?);
+        turn = served.sessions.turn_to_restore(session).await;
     }
     let (method, request) = (parts.method.clone(), Request::from_parts(parts, Body::from(text.clone())));
     let response = CLIENT.scope((connection.clone(), session.clone()), served.mcp.handle(request)).await.map(Body::new);
+    drop(turn);
     // Only a message that has been refused is parsed twice.
     if method == Method::POST
         && response.status() == StatusCode::BAD_REQUEST

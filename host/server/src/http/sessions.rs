@@ -48,6 +48,7 @@ pub(super) struct Session {
     /// What the database was last known to hold, and when this host last wrote it.
     saved: Mutex<(Remembered, Option<Instant>)>,
     last_used: Mutex<Instant>,
+    restoring: tokio::sync::Mutex<()>,
 }
 
 impl Sessions {
@@ -68,7 +69,7 @@ impl Sessions {
         }
         let session = Session::new(id.clone(), id, record, connection);
         session.saved.lock().1 = Some(Instant::now());
-        self.admit(session, caller);
+        self.admit(session, None, caller);
         Ok(())
     }
 
@@ -98,9 +99,13 @@ impl Sessions {
             return Ok(session.clone());
         }
         fresh.recall(&record.remembered).then_some(()).ok_or_else(lost)?;
-        known.iter().for_each(|session| self.forget(session));
         let worker = format!("{id}.{}", self.copies_made.fetch_add(1, Ordering::Relaxed));
-        Ok(self.admit(Session::new(id.to_owned(), worker, record, fresh), caller))
+        Ok(self.admit(Session::new(id.to_owned(), worker, record, fresh), known.as_ref(), caller))
+    }
+
+    /// To be held by the one request that has rmcp start the session's worker again, since a second would fail.
+    pub(super) async fn turn_to_restore<'a>(&self, session: &'a Session) -> Option<tokio::sync::MutexGuard<'a, ()>> {
+        Some(session.restoring.lock().await).filter(|_| !self.workers.has(&session.worker))
     }
 
     /// Stores what a stored session's calls have changed in it.
@@ -140,12 +145,16 @@ impl Sessions {
     }
 
     /// Gives the copy that another request has made meanwhile, if one has.
-    fn admit(&self, session: Arc<Session>, caller: &Caller) -> Arc<Session> {
+    fn admit(&self, session: Arc<Session>, outdated: Option<&Arc<Session>>, caller: &Caller) -> Arc<Session> {
         let mut table = self.table.lock();
-        if let Some(other) = table.by_id.get(&session.id) {
+        let is_current = |other: &&Arc<Session>| outdated.is_none_or(|outdated| !Arc::ptr_eq(outdated, other));
+        if let Some(other) = table.by_id.get(&session.id).filter(is_current) {
             return other.clone();
         }
-        table.by_id.insert(session.id.clone(), session.clone());
+        // In one step, or another request could find no copy at all.
+        if let Some(outdated) = table.by_id.insert(session.id.clone(), session.clone()) {
+            self.workers.end(&outdated.worker);
+        }
         let own = table.by_tenant.entry(caller.access.tenant().map(str::to_owned)).or_default();
         own.retain(|other| other.strong_count() > 0);
         let idle_time = |index: &usize| own[*index].upgrade().map(|other| other.idle_time());
@@ -170,7 +179,7 @@ impl Session {
     fn new(id: String, worker: String, record: SessionRecord, connection: Arc<Connection>) -> Arc<Self> {
         let SessionRecord { holder, opening, remembered } = record;
         let (saved, last_used) = (Mutex::new((remembered, None)), Mutex::new(Instant::now()));
-        Arc::new(Self { id, worker, holder, opening, connection, saved, last_used })
+        Arc::new(Self { id, worker, holder, opening, connection, saved, last_used, restoring: Default::default() })
     }
 
     pub(super) fn touch(&self) {

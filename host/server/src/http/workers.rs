@@ -31,9 +31,13 @@ struct Worker {
 }
 
 impl Workers {
+    pub(super) fn has(&self, id: &str) -> bool {
+        self.by_id.lock().contains_key(id)
+    }
+
     /// If its session goes on, the next request starts it again.
     pub(super) fn end(self: &Arc<Self>, id: &str) {
-        if self.by_id.lock().contains_key(id) {
+        if self.has(id) {
             let (workers, id) = (self.clone(), id.into());
             tokio::spawn(async move { drop(workers.close_session(&id).await) });
         }
@@ -74,7 +78,7 @@ impl SessionManager for Workers {
     }
 
     async fn has_session(&self, id: &SessionId) -> Result<bool, Error> {
-        Ok(self.by_id.lock().contains_key(id))
+        Ok(self.has(id))
     }
 
     async fn close_session(&self, id: &SessionId) -> Result<(), Error> {
@@ -117,7 +121,7 @@ impl SessionManager for Workers {
         message: ClientJsonRpcMessage,
     ) -> Result<ServerJsonRpcMessage, Error> {
         let answer = self.local.initialize_session(id, message).await?;
-        // No sooner, since any other first message ends the task. Until now other requests wait for the restore.
+        // No sooner, since any other first message ends the task.
         self.enlist(id).await;
         Ok(answer)
     }
