@@ -62,7 +62,7 @@ fn a_push_that_goes_on_for_ten_minutes_is_refused() {
         std::thread::sleep(Duration::from_secs(1));
     }
     stream.write_all(&vec![0; 100_000_000 - start.len() - 605 * blob.len()]).unwrap();
-    assert_says(&until_closed(stream), &["time"]);
+    assert_says(&until_closed(stream), &["ng refs/tags/t It took too long"]);
 }
 
 #[test]
