@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use stagehost_store::{Durability, Lease, Transaction, View};
+use stagehost_store::{Durability, Lease, View};
 
 use crate::state::Commit;
 use crate::work::Work;
@@ -50,19 +50,12 @@ impl Held {
     /// Takes the lease, and says whether it was free.
     pub(crate) fn take(&self) -> Result<bool> {
         let mut transaction = self.environment.store.write()?;
-        let was_free = self.take_by(&mut *transaction)?;
-        if was_free {
-            transaction.commit(Durability::Lazy)?;
-        }
-        Ok(was_free)
-    }
-
-    pub(super) fn take_by(&self, transaction: &mut dyn Transaction) -> Result<bool> {
-        if taken_for(transaction, &self.id)?.is_some() {
+        if taken_for(&*transaction, &self.id)?.is_some() {
             return Ok(false);
         }
-        let lease = fresh_lease(&self.environment, transaction);
+        let lease = fresh_lease(&self.environment, &*transaction);
         transaction.set_lease(&self.id, Some(&lease))?;
+        transaction.commit(Durability::Lazy)?;
         Ok(true)
     }
 

@@ -7,7 +7,6 @@ mod due;
 mod lanes;
 mod leases;
 mod watching;
-mod workers;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,17 +15,16 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use stagehost_store::{Database, Key, Transaction};
+use stagehost_store::{Database, Key};
 
 pub(crate) use due::due_work;
 use lanes::{Lanes, Tenant};
 pub(crate) use leases::Held;
 use leases::{Leases, RENEWAL_INTERVAL};
 use watching::Watched;
-use workers::{Assignment, Worker};
 
 use crate::hosting::Use;
-use crate::work::Work;
+use crate::work::{self, Work};
 use crate::{Environment, Error, Result, real_time};
 
 /// How soon another process's commit is noticed in an environment that is followed or awaited.
@@ -53,6 +51,9 @@ pub(crate) struct Scheduler {
     left_alone: Mutex<HashMap<Key, Instant>>,
     last_outage: Mutex<Option<Instant>>,
 }
+
+/// A place in a tenant's lane.
+struct Worker(Arc<Scheduler>, Tenant);
 
 impl Scheduler {
     pub(crate) fn start(database: Arc<dyn Database>, reactor: tokio::runtime::Handle) -> Result<Arc<Self>> {
@@ -116,37 +117,18 @@ impl Scheduler {
 
     /// Starts on `work` now if its tenant has a worker free, and otherwise once it has.
     pub(crate) fn offer(self: &Arc<Self>, environment: &Arc<Environment>, work: Work) {
-        let Some(held) = self.reserve(environment, work) else { return };
-        match self.free_worker(environment) {
-            Some(worker) => Assignment { held, worker, has_its_lease: false }.start(),
-            None => {
-                drop(held);
-                environment.store.key().into_iter().for_each(|key| self.lanes.lock().enlist(key));
-            }
-        }
-    }
-
-    /// If a worker is free, takes the lease in the transaction that makes `work` due, which saves one of its own.
-    pub(crate) fn assign(
-        self: &Arc<Self>,
-        environment: &Arc<Environment>,
-        work: &Work,
-        transaction: &mut dyn Transaction,
-    ) -> Result<Option<Assignment>> {
-        let Some(held) = self.reserve(environment, work.clone()) else { return Ok(None) };
-        let Some(worker) = self.free_worker(environment) else { return Ok(None) };
-        Ok(held.take_by(transaction)?.then_some(Assignment { held, worker, has_its_lease: true }))
-    }
-
-    fn reserve(&self, environment: &Arc<Environment>, work: Work) -> Option<Held> {
         let is_ours = environment.store.key().is_some() || environment.is_throw_away;
-        (is_ours && self.takes_work()).then(|| Held::reserve(environment, work))?
-    }
-
-    fn free_worker(self: &Arc<Self>, environment: &Environment) -> Option<Worker> {
-        let tenant = tenant_of(environment);
-        let is_admitted = self.lanes.lock().admit(&tenant);
-        is_admitted.then(|| Worker(self.clone(), tenant))
+        let Some(held) = (is_ours && self.takes_work()).then(|| Held::reserve(environment, work)).flatten() else {
+            return;
+        };
+        let (tenant, mut lanes) = (tenant_of(environment), self.lanes.lock());
+        if !lanes.admit(&tenant) {
+            drop(held);
+            return environment.store.key().into_iter().for_each(|key| lanes.enlist(key));
+        }
+        drop(lanes);
+        let worker = Worker(self.clone(), tenant);
+        self.reactor.spawn_blocking(move || worker.work_on(held));
     }
 
     fn sweep(self: &Arc<Self>) {
@@ -199,6 +181,46 @@ impl Scheduler {
         };
         let thread = std::thread::Builder::new().name(name.into()).spawn(repeat);
         thread.map(|it| it.thread().clone()).map_err(|error| Error::Setup(error.to_string()))
+    }
+}
+
+impl Worker {
+    fn look_at(&self, key: &Key) {
+        let found = self.0.find_work(key);
+        self.0.lanes.lock().looked_at(key);
+        let (environment, mut due) = match found {
+            Ok(Some((environment, due))) => (environment, due.into_iter()),
+            Err(Error::Store(error)) if error.is_passing() => return tracing::debug!("{error}"),
+            other => {
+                other.err().inspect(|error| tracing::warn!("Automation in {key} is held up: {error}"));
+                self.0.left_alone.lock().insert(key.clone(), Instant::now());
+                return;
+            }
+        };
+        if let Some(held) = due.find_map(|work| Held::reserve(&environment, work)) {
+            due.for_each(|work| self.0.offer(&environment, work));
+            self.work_on(held);
+        }
+    }
+
+    fn work_on(&self, held: Held) {
+        let environment = held.environment.clone();
+        let Ok(_permit) = environment.admit(Use::Worker) else { return };
+        match (work::take_and_finish(held), environment.store.key()) {
+            (Err(Error::Store(stagehost_store::Error::Gone(_))), _) => {}
+            // Its lease stays until it runs out, which spaces out the tries.
+            (Err(error), _) => tracing::warn!("Automation is held up, and will be tried again: {error}"),
+            // The next in line has waited for this.
+            (Ok(()), Some(key)) if environment.has_a_virtual_clock() => self.0.lanes.lock().enlist(key),
+            _ => {}
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.0.lanes.lock().leave(&self.1);
+        self.0.dispatch();
     }
 }
 

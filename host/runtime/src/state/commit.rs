@@ -128,17 +128,12 @@ impl<'a> Commit<'a> {
             head += 1;
             transaction.append(&Entry { seq: head, at: entry.at, ..sequel }, &Writes::new())?;
         }
-        let scheduler = &environment.shared.scheduler;
-        let assigned = now_due.iter().map(|work| scheduler.assign(environment, work, &mut *transaction));
-        let assigned = assigned.collect::<Result<Vec<_>>>()?;
         environment.expect(head);
         let by_rule = if writes.is_empty() { Durability::Lazy } else { Durability::Synced };
         transaction.commit(durability.unwrap_or(by_rule)).inspect_err(|_| environment.expect(0))?;
         crate::observation::committed(environment, &entry);
         writes.keys().filter_map(|key| key.strip_prefix(keys::RUNS)).for_each(|run| environment.waiters.wake(run));
-        for (work, assignment) in now_due.into_iter().zip(assigned) {
-            assignment.map_or_else(|| scheduler.offer(environment, work), |it| it.start());
-        }
+        now_due.into_iter().for_each(|work| environment.shared.scheduler.offer(environment, work));
         Ok(entry.result)
     }
 }
