@@ -55,7 +55,7 @@ def main() -> None:
 
 def build() -> Path:
     printed = run(
-        "cargo", "build", "--locked", "--release", "--bin=stagehost", "--message-format=json-render-diagnostics"
+        "cargo", "build", "--locked", "--release", "--package=stagehost", "--message-format=json-render-diagnostics"
     )
     messages = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
     return next(Path(message["executable"]) for message in messages if message.get("executable"))
