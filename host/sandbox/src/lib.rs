@@ -32,7 +32,7 @@ pub use effects::{
     World, outdated_reads,
 };
 pub use engine::Sandbox;
-pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged};
+pub use folder::{Folder, MAX_FILE_BYTES, Reserved, Staged, store_error_in};
 pub use network::client_for;
 pub use progress::{Progress, ProgressListener, hearing_progress};
 pub use scrubber::Scrubber;

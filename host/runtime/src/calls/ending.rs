@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use stagehost_process::engine::{Failure, MAX_DEPTH, Progress, Refusal, is_too_deep};
-use stagehost_sandbox::{Aftermath, Stop, Tool, ToolEffect, ToolError, World};
+use stagehost_sandbox::{Aftermath, Stop, Tool, ToolEffect, ToolError, World, store_error_in};
 use stagehost_store::{Durability, Status};
 
 use super::given::Outcome;
@@ -77,6 +77,7 @@ impl Flight {
             Ok(None) if may_run_again => return Ok(None),
             Ok(None) => (fail(contended(), aftermath), None).1,
             Ok(staged) => staged,
+            Err(error) if let Some(error) = store_error_in(&error) => return Err(error.into()),
             Err(error) => (fail(format!("A file cannot be written: {error}."), aftermath), None).1,
         };
 

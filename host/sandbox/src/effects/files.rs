@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use stagehost_store::{Digest, EffectKind, Scan, encode};
 
 use super::{Asker, Effects, Setback};
-use crate::folder::{Access, FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Overlay, Place, Question};
+use crate::folder::{Access, FileChange, MAX_FILE_BYTES, MAX_FOLDER_ENTRIES, Overlay, Place, Question, store_error_in};
 use crate::grants::Missing;
 use crate::{Stop, kept_file};
 
@@ -149,6 +149,9 @@ impl Effects {
     }
 
     fn refuse_io(&mut self, what: (EffectKind, &str), error: &io::Error) -> Setback {
+        if let Some(error) = store_error_in(error) {
+            return error.into();
+        }
         // A replay is told only of files and folders that could not be read.
         self.is_opaque |= !matches!(what.0, EffectKind::FileRead | EffectKind::FileList);
         let code = match error.kind() {

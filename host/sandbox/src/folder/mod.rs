@@ -20,7 +20,7 @@ pub(crate) use place::Place;
 pub(crate) use reserved::Access;
 pub use reserved::Reserved;
 pub(crate) use staging::FileChange;
-pub use staging::Staged;
+pub use staging::{Staged, store_error_in};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 pub(crate) const MAX_FOLDER_ENTRIES: usize = 100_000;

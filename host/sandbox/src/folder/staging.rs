@@ -142,6 +142,11 @@ fn committed(store: &dyn Store) -> io::Result<Vec<FileChange>> {
     Ok(changes.map_err(io::Error::other)?.unwrap_or_default())
 }
 
+/// A file is not at fault if the store fails to say what is staged, so that ends a call as any failure of the store does.
+pub fn store_error_in(error: &io::Error) -> Option<stagehost_store::Error> {
+    error.get_ref()?.downcast_ref().cloned()
+}
+
 fn write_staged(root: &Dir, change: &FileChange) -> io::Result<()> {
     let staged = change.place.staged();
     let folders = Path::new(&staged).ancestors().skip(1);
@@ -169,5 +174,43 @@ fn sync_folder_of(root: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
     match Path::new(".").join(path).parent() {
         Some(folder) if cfg!(unix) => root.open(folder)?.sync_all(),
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stagehost_store::{Error, Key, Result, Transaction, View};
+
+    use super::*;
+
+    struct Away;
+
+    impl Store for Away {
+        fn read(&self) -> Result<Box<dyn View + '_>> {
+            Err(Error::Unavailable("connection closed".into()))
+        }
+
+        fn write(&self) -> Result<Box<dyn Transaction + '_>> {
+            Err(Error::Unavailable("connection closed".into()))
+        }
+
+        fn key(&self) -> Option<&Key> {
+            None
+        }
+    }
+
+    #[test]
+    fn an_outage_of_the_store_is_told_from_a_file_that_cannot_be_used() {
+        let project = tempfile::tempdir().unwrap();
+        let folder = Folder::new(project.path(), project.path().join("lock"), Default::default());
+        let place = |path: &str| Place { path: path.into(), root: "data".into() };
+        let orders = place("data/orders.json");
+        std::fs::create_dir_all(project.path().join("data/inner")).unwrap();
+        std::fs::write(project.path().join("data").join(orders.staged()), "[]").unwrap();
+        let change = FileChange { place: orders.clone(), replaces: None, becomes: None, content: None };
+        for error in [folder.read(&Away, &orders).err(), folder.stage(&Away, vec![change]).err()] {
+            assert!(store_error_in(&error.unwrap()).unwrap().is_passing());
+        }
+        assert!(store_error_in(&folder.read(&Away, &place("data/inner")).unwrap_err()).is_none());
     }
 }
