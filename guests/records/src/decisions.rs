@@ -97,13 +97,13 @@ fn supersede(records: &mut Records, args: &Args) -> Result<Value> {
     }
     let from = records.transition(&mut old, "superseded")?;
     old.set("superseded_by", new.id.as_str());
-    let warnings =
-        Vec::from_iter(Some(new.text("supersedes")).filter(|it| !it.is_empty() && *it != old.id).map(|it| {
-            format!(
-                "`supersedes` holds one id, so {} no longer names {it}. That one keeps its `superseded_by`.",
-                new.id
-            )
-        }));
+    let (earlier, mut warnings) = (new.text("supersedes"), Vec::new());
+    if !earlier.is_empty() && earlier != old.id {
+        warnings.push(format!(
+            "`supersedes` holds one id, so {} no longer names {earlier}. That one keeps its `superseded_by`.",
+            new.id
+        ));
+    }
     new.set("supersedes", old.id.as_str());
     records.save(&mut old)?;
     records.save(&mut new)?;
