@@ -2,7 +2,17 @@
 
 use serde_json::json;
 
-use super::{Server, order, run, shop, token};
+use super::{Server, User, order, run, shop, token};
+use crate::support::Project;
+
+/// With the tenant's admin, and the owner of the environment `trial`.
+fn serve_a_trial(project: &Project) -> (Server, [User; 2]) {
+    run(project, "env create trial");
+    let tokens = ["--tenant-admin", "--env trial --actor owner"].map(|flags| token(project, flags));
+    let server = Server::start(project, "");
+    let users = tokens.map(|token| server.user(&token));
+    (server, users)
+}
 
 #[test]
 fn a_session_id_grants_nothing_and_serves_only_the_caller_who_began_it() {
@@ -26,10 +36,8 @@ fn a_session_id_grants_nothing_and_serves_only_the_caller_who_began_it() {
 #[test]
 fn a_session_goes_on_in_an_environment_that_was_deleted_and_made_again() {
     let project = shop();
-    run(&project, "env create trial");
-    let [admin, owner] = ["--tenant-admin", "--env trial --actor owner"].map(|flags| token(&project, flags));
-    let server = Server::start(&project, "");
-    let (admin, session) = (server.user(&admin), server.user(&owner).in_a_session());
+    let (_server, [admin, owner]) = serve_a_trial(&project);
+    let session = owner.in_a_session();
     session.call("register-agent", json!({ "username": "clerk" })).ok();
     session.call("complete-slice", order("r", "tea")).ok();
 
@@ -44,11 +52,8 @@ fn a_session_goes_on_in_an_environment_that_was_deleted_and_made_again() {
 #[test]
 fn requests_that_come_together_while_a_session_is_being_restored_are_all_answered() {
     let project = shop();
-    run(&project, "env create trial");
-    let [admin, owner] = ["--tenant-admin", "--env trial --actor owner"].map(|flags| token(&project, flags));
-    let server = Server::start(&project, "");
-    let (admin, first) = (server.user(&admin), server.user(&owner));
-    let sessions: Vec<_> = (0..20).map(|_| first.in_a_session()).collect();
+    let (_server, [admin, owner]) = serve_a_trial(&project);
+    let sessions: Vec<_> = (0..20).map(|_| owner.in_a_session()).collect();
     admin.ask("DELETE /api/environments/trial").is(200);
     admin.send("POST /api/environments", json!({ "name": "trial" })).is(201);
     for session in &sessions {
